@@ -1,0 +1,94 @@
+//! Puts knobs and results on scales where hardware behaves smoothly: mostly logarithmic ones.
+
+use crate::validation::extent;
+use crate::{Column, Kind};
+
+/// A monotonic map that is logarithmic where the values allow it.
+#[derive(Debug, Clone, Copy)]
+pub enum Scale {
+    Linear,
+    /// `ln(x + shift)`; the shift makes room for zeros.
+    Log(f64),
+}
+
+impl Scale {
+    pub fn of(values: &[f64]) -> Self {
+        let least = extent(values.iter().copied()).0;
+        let least_positive = extent(values.iter().copied().filter(|&x| x > 0.0)).0;
+        if least < 0.0 || least_positive.is_infinite() {
+            Self::Linear
+        } else {
+            Self::Log(if least > 0.0 { 0.0 } else { least_positive })
+        }
+    }
+
+    pub fn apply(self, value: f64) -> f64 {
+        match self {
+            Self::Linear => value,
+            Self::Log(shift) => libm::log(value + shift),
+        }
+    }
+
+    pub fn invert(self, scaled: f64) -> f64 {
+        match self {
+            Self::Linear => scaled,
+            Self::Log(shift) => (libm::exp(scaled.min(700.0)) - shift).max(0.0),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+enum Feature {
+    Numeric { knob: usize, scale: Scale, centre: f64, half_range: f64 },
+    Is { knob: usize, choice: f64 },
+    Empty { knob: usize },
+}
+
+/// Only the commonest choices of a knob get a feature each.
+const MOST_CHOICES: usize = 24;
+
+/// Maps a design to features in about -1 to 1. A knob that never changes gives none.
+#[derive(Debug, Clone)]
+pub struct Encoder(Vec<Feature>);
+
+impl Encoder {
+    /// `designs` set the ranges. `others` will be encoded too, so the scales must be able to take them.
+    pub fn new<'a>(knobs: &[Column], designs: impl Iterator<Item = &'a [f64]> + Clone, others: &[Vec<f64>]) -> Self {
+        let mut features = Vec::new();
+        for (knob, column) in knobs.iter().enumerate() {
+            let (empty, cells): (Vec<f64>, Vec<f64>) = designs.clone().map(|d| d[knob]).partition(|cell| cell.is_nan());
+            if !empty.is_empty() && !cells.is_empty() {
+                features.push(Feature::Empty { knob });
+            }
+            let (low, high) = extent(cells.iter().copied());
+            if low >= high {
+                continue;
+            }
+            if column.kind == Kind::Choice && high - low > 1.0 {
+                let mut counts = vec![0usize; high as usize + 1];
+                cells.iter().for_each(|&cell| counts[cell as usize] += 1);
+                let mut choices: Vec<usize> = (0..counts.len()).filter(|&choice| counts[choice] > 0).collect();
+                choices.sort_by_key(|&choice| std::cmp::Reverse(counts[choice]));
+                features.extend(choices.iter().take(MOST_CHOICES).map(|&c| Feature::Is { knob, choice: c as f64 }));
+            } else {
+                let beyond = others.iter().map(|design| design[knob]).filter(|&cell| cell <= 0.0);
+                let scale = Scale::of(&cells.iter().copied().chain(beyond).collect::<Vec<f64>>());
+                let (low, high) = (scale.apply(low) / 2.0, scale.apply(high) / 2.0);
+                let half_range = (high - low).max(f64::MIN_POSITIVE);
+                features.push(Feature::Numeric { knob, scale, centre: low + high, half_range });
+            }
+        }
+        Self(features)
+    }
+
+    pub fn encode(&self, design: &[f64]) -> Vec<f64> {
+        let switch = |on: bool| if on { 0.7 } else { -0.7 };
+        let value = |feature: &Feature| match *feature {
+            Feature::Numeric { knob, .. } if design[knob].is_nan() => 0.0,
+            Feature::Numeric { knob, scale, centre, half_range } => (scale.apply(design[knob]) - centre) / half_range,
+            Feature::Is { knob, choice } => switch(design[knob] == choice),
+            Feature::Empty { knob } => switch(design[knob].is_nan()),
+        };
+        self.0.iter().map(value).collect()
+    }
+}

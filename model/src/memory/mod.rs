@@ -1,0 +1,82 @@
+//! The memory system between a kernel and the host: a simulator of its TLBs and cache, and what it costs.
+
+mod cache;
+mod cost;
+mod simulator;
+
+pub use cache::Geometry;
+pub use cost::{Area, MemorySystem, Traffic};
+pub use simulator::{Profile, Profiler, Simulator};
+
+use crate::Column;
+
+/// Addresses are translated one 32-bit word at a time.
+pub const WORD_BYTES: u64 = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Read,
+    Write,
+    /// Goes to the host under the lock server's lock, past the data cache.
+    Atomic,
+}
+
+/// One load or store of consecutive bytes at a virtual address.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Access {
+    pub address: u64,
+    pub bytes: u32,
+    pub operation: Operation,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    Copy,
+    Shared,
+    Virtual,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lsu {
+    Basic,
+    StaticBurst,
+    DynamicBurst,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Mmu {
+    pub pipelined: bool,
+    pub lsu: Lsu,
+    pub tlb: Geometry,
+    pub cache: Geometry,
+}
+
+/// The memory parameters, which a workload puts after its own.
+pub fn parameters(default_memory: &str) -> Vec<Column> {
+    let bytes = |name, label| Column::integer(name, label, 0, 1 << 20, 256).powers_of_two().unit("B");
+    let ways = |name, label| Column::integer(name, label, 1, 16, 1).powers_of_two().help("1 is direct-mapped");
+    let memory = Column::choice("memory", "Memory", &["copy", "shared", "svm"], default_memory)
+        .help("Copy buffers, share physical memory, or follow host pointers through an MMU");
+    let of_the_mmu = [
+        Column::boolean("mmu_pipelined", "Pipelined MMU", true).help("Three load-store units in place of one"),
+        Column::choice("lsu", "Load-store unit", &["basic", "static_burst", "dynamic_burst"], "dynamic_burst")
+            .help("How requests are joined into bursts"),
+        bytes("tlb_bytes", "TLB size").help("On each of the two page-table levels; 0 or a power of two"),
+        bytes("cache_bytes", "Cache size").help("The data cache; 0 or a power of two"),
+        ways("tlb_ways", "TLB ways"),
+        ways("cache_ways", "Cache ways"),
+    ];
+    std::iter::once(memory).chain(of_the_mmu.map(|column| column.when("memory", &["svm"]))).collect()
+}
+
+/// Reads the cells of [`parameters`]. The MMU means something only with [`Sharing::Virtual`].
+pub fn design(cells: &[f64]) -> (Sharing, Mmu) {
+    let geometry = |bytes: f64, ways: f64| Geometry { bytes: bytes as u32, ways: ways as u32 };
+    let mmu = Mmu {
+        pipelined: cells[1] == 1.0,
+        lsu: [Lsu::Basic, Lsu::StaticBurst, Lsu::DynamicBurst][cells[2] as usize],
+        tlb: geometry(cells[3], cells[5]),
+        cache: geometry(cells[4], cells[6]),
+    };
+    ([Sharing::Copy, Sharing::Shared, Sharing::Virtual][cells[0] as usize], mmu)
+}

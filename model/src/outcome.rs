@@ -1,0 +1,113 @@
+//! What the evaluation of one design gives.
+
+use crate::text::grouped;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// What a number rests on, from the firmest to the weakest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Measured,
+    /// From a vendor tool's estimates.
+    Estimated,
+    Interpolated,
+    Extrapolated,
+    /// No measurement constrains it.
+    Assumed,
+}
+
+impl Basis {
+    pub const ALL: [Self; 5] = [Self::Measured, Self::Estimated, Self::Interpolated, Self::Extrapolated, Self::Assumed];
+    pub const NAMES: [&str; 5] = ["measured", "estimated", "interpolated", "extrapolated", "assumed"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|basis| basis.name() == name)
+    }
+}
+
+/// One outcome is reused for all points of a batch, so that evaluating allocates nothing.
+#[derive(Debug, Clone, Default)]
+pub struct Outcome {
+    /// In the order of the workload's metrics; NaN where there is no value.
+    pub metrics: Vec<f64>,
+    pub fits: bool,
+    pub reason: String,
+    /// A position in the workload's list of bottlenecks.
+    pub bottleneck: Option<usize>,
+    pub basis: Option<Basis>,
+    pub resource_basis: Option<Basis>,
+    pub power_basis: Option<Basis>,
+    /// Values of the text columns that follow the status columns.
+    pub notes: Vec<String>,
+    /// Metrics that a command reported without being asked.
+    pub extra_metrics: Vec<(String, f64)>,
+}
+
+/// Above this share of a resource, a fit is marginal.
+const MARGINAL_SHARE: f64 = 0.9;
+
+impl Outcome {
+    pub fn new(metrics: usize) -> Self {
+        Self { metrics: vec![f64::NAN; metrics], fits: true, ..Self::default() }
+    }
+
+    pub fn reset(&mut self) {
+        self.metrics.fill(f64::NAN);
+        self.fits = true;
+        self.reason.clear();
+        (self.bottleneck, self.basis, self.resource_basis, self.power_basis) = (None, None, None, None);
+        self.notes.clear();
+        self.extra_metrics.clear();
+    }
+
+    /// Marks the design as impossible. Reasons add up, and displace warnings.
+    pub fn reject(&mut self, reason: &str) {
+        if self.fits {
+            self.reason.clear();
+        }
+        self.fits = false;
+        self.add_reason(reason);
+    }
+
+    /// Compares the need for a resource with the device's capacity.
+    pub fn require(&mut self, resource: &str, need: f64, capacity: f64) {
+        let amounts = || (grouped(need as u64), grouped(capacity as u64));
+        if need > capacity {
+            let (need, capacity) = amounts();
+            self.reject(&format!("needs {need} {resource}, the device has {capacity}"));
+        } else if self.fits && need > MARGINAL_SHARE * capacity {
+            let (need, capacity) = amounts();
+            self.add_reason(&format!("marginal fit: uses {need} of {capacity} {resource}"));
+        }
+    }
+
+    /// Sets the bottleneck to the largest of `parts`, which are in the order of the workload's bottlenecks.
+    pub fn blame(&mut self, parts: &[f64]) {
+        self.bottleneck = (0..parts.len()).reduce(|worst, at| if parts[at] > parts[worst] { at } else { worst });
+    }
+
+    /// The cells of the status columns; that of `reason`, a text, is empty.
+    pub fn status_cells(&self) -> [f64; 6] {
+        let basis = |basis: Option<Basis>| basis.map_or(f64::NAN, |basis| f64::from(basis as u8));
+        [
+            f64::from(self.fits),
+            f64::NAN,
+            self.bottleneck.map_or(f64::NAN, |at| at as f64),
+            basis(self.basis),
+            basis(self.resource_basis),
+            basis(self.power_basis),
+        ]
+    }
+
+    fn add_reason(&mut self, reason: &str) {
+        if !self.reason.is_empty() {
+            self.reason.push_str("; ");
+        }
+        self.reason.push_str(reason);
+    }
+}

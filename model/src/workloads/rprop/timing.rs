@@ -1,0 +1,216 @@
+//! The time of a training run: counts for each phase, times fitted costs.
+
+use super::counts::{FIRST_GRADIENT, FORWARD_PRODUCTS, Network, Product, copied_bytes, multiply_adds};
+use super::{Variant, parameter};
+use crate::calibration::{Measured, Source};
+use crate::fit::{self, Cost, Coverage, Sample, Spread, Term, dot};
+use crate::{Device, Result};
+
+/// The counts of the forward pass, of the backward pass, and of the rest.
+pub type Phases<const N: usize> = [[f64; N]; 3];
+
+/// Where a run is timed: the ARM alone, or the ARM with the kernel.
+pub trait Platform<const N: usize>: Clone {
+    const GROUP: &str;
+    const TERMS: [Term; N];
+    fn on(device: &Device) -> Result<Self>;
+    fn counts(&self, design: &[f64]) -> Phases<N>;
+    /// The cost below which a term cannot go at this device's clock.
+    fn floors(&self) -> [f64; N];
+}
+
+const START: Term = ("start-up", "s");
+const LOADING: Term = ("loading a pattern", "s");
+
+#[derive(Clone)]
+pub struct Arm {
+    cycle_s: f64,
+    cache_bytes: f64,
+}
+
+pub const ARM_TANH: usize = 0;
+
+impl Platform<7> for Arm {
+    const GROUP: &str = "ARM time";
+    const TERMS: [Term; 7] = [
+        ("tanh call", "s"),
+        ("forward multiply-add", "s"),
+        ("backward multiply-add", "s"),
+        ("gradient multiply-add beyond the cache", "s"),
+        ("weight update", "s"),
+        LOADING,
+        START,
+    ];
+
+    fn on(device: &Device) -> Result<Self> {
+        Ok(Self { cycle_s: 1e-6 / device.positive("clock.host_mhz")?, cache_bytes: device.get("host.cache_bytes")? })
+    }
+
+    #[inline]
+    fn counts(&self, design: &[f64]) -> Phases<7> {
+        let network = Network::of(design);
+        let (products, epochs) = (network.products(1.0), network.epochs);
+        let (forward, backward) = products.split_at(FORWARD_PRODUCTS);
+        // A gradient walks down the columns of two tall matrices, and misses for the share that the cache cannot hold.
+        let spilled = |p: &Product| (p.multiply_adds() * (1.0 - self.cache_bytes / (4.0 * p.operand_words()))).max(0.0);
+        let beyond_cache: f64 = products[FIRST_GRADIENT..].iter().map(spilled).sum();
+        [
+            [epochs * network.activations(), epochs * multiply_adds(forward), 0.0, 0.0, 0.0, 0.0, 0.0],
+            [0.0, 0.0, epochs * multiply_adds(backward), epochs * beyond_cache, 0.0, 0.0, 0.0],
+            [0.0, 0.0, 0.0, 0.0, epochs * network.weights(), network.patterns, 1.0],
+        ]
+    }
+
+    fn floors(&self) -> [f64; 7] {
+        [0.0, self.cycle_s, self.cycle_s, 0.0, 0.0, 0.0, 0.0]
+    }
+}
+
+#[derive(Clone)]
+pub struct Fpga {
+    cycle_s: f64,
+}
+
+pub const LAUNCH: usize = 0;
+pub const TILE_START: usize = 1;
+pub const BYTE: usize = 2;
+pub const HOST_TANH: usize = 3;
+pub const DEVICE_STEP: usize = 4;
+/// The terms from here on are the host's other work.
+pub const FIRST_OF_HOST: usize = 5;
+
+impl Platform<8> for Fpga {
+    const GROUP: &str = "FPGA time";
+    const TERMS: [Term; 8] = [
+        ("launch", "s"),
+        ("launch, for each row of a tile", "s"),
+        ("byte copied", "s"),
+        ("tanh call on the host", "s"),
+        ("multiply-add on one lane", "s"),
+        ("pattern handled for a product", "s"),
+        LOADING,
+        START,
+    ];
+
+    fn on(device: &Device) -> Result<Self> {
+        Ok(Self { cycle_s: 1e-6 / device.positive("clock.kernel_mhz")? })
+    }
+
+    #[inline]
+    fn counts(&self, design: &[f64]) -> Phases<8> {
+        let network = Network::of(design);
+        let (block, epochs) = (design[parameter::BLOCK_SIZE], network.epochs);
+        let per_lane = 1.0 / (block * design[parameter::WORK_ITEMS] * design[parameter::COMPUTE_UNITS]);
+        let phase = |products: &[Product], tanh_calls: f64| {
+            let launches = epochs * products.len() as f64;
+            let (bytes, steps) = (epochs * copied_bytes(products), epochs * multiply_adds(products) * per_lane);
+            [launches, launches * block, bytes, epochs * tanh_calls, steps, launches * network.patterns, 0.0, 0.0]
+        };
+        let products = network.products(block);
+        let tanh_calls = if Variant::of(design) == Variant::Kernel { network.activations() } else { 0.0 };
+        [
+            phase(&products[..FORWARD_PRODUCTS], tanh_calls),
+            phase(&products[FORWARD_PRODUCTS..], 0.0),
+            [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, network.patterns, 1.0],
+        ]
+    }
+
+    fn floors(&self) -> [f64; 8] {
+        std::array::from_fn(|term| if term == DEVICE_STEP { self.cycle_s } else { 0.0 })
+    }
+}
+
+#[inline]
+pub fn whole<const N: usize>(phases: &Phases<N>) -> [f64; N] {
+    std::array::from_fn(|term| phases[0][term] + phases[1][term] + phases[2][term])
+}
+
+/// Costs above the floors.
+pub struct Fitted<const N: usize> {
+    extra: [f64; N],
+    has_floors: bool,
+    samples: Vec<Sample<N>>,
+}
+
+impl<const N: usize> Fitted<N> {
+    pub fn new(platform: &impl Platform<N>, runs: &[Measured]) -> Self {
+        // Runs that come near the floors were made on a faster machine than the device file describes.
+        let floor_of = |run: &Measured| dot(&whole(&platform.counts(&run.design)), &platform.floors());
+        let has_floors = runs.iter().all(|run| run.get("total_s") > 2.0 * floor_of(run));
+        let floors = if has_floors { platform.floors() } else { [0.0; N] };
+        let mut samples = Vec::new();
+        for run in runs {
+            let phases = platform.counts(&run.design);
+            let [total, forward, backward] = ["total_s", "forward_s", "backward_s"].map(|name| run.get(name));
+            let sample = |counts: [f64; N], seconds: f64| Sample {
+                counts,
+                value: seconds - dot(&counts, &floors),
+                scale: seconds.max(total / 1000.0),
+            };
+            if forward > 0.0 && backward > 0.0 {
+                let seconds = [forward, backward, (total - forward - backward).max(0.0)];
+                samples.extend(phases.into_iter().zip(seconds).map(|(counts, seconds)| sample(counts, seconds)));
+            } else {
+                samples.push(sample(whole(&phases), total));
+            }
+        }
+        Self { extra: fit::fit(&samples), has_floors, samples }
+    }
+
+    fn costs(&self, platform: &impl Platform<N>) -> [f64; N] {
+        std::array::from_fn(|term| self.extra[term] + if self.has_floors { platform.floors()[term] } else { 0.0 })
+    }
+
+    pub fn total_s(&self, platform: &impl Platform<N>, design: &[f64]) -> f64 {
+        dot(&whole(&platform.counts(design)), &self.costs(platform))
+    }
+}
+
+/// Predicts each run's total time from the runs outside its fold.
+pub fn held_out<const N: usize, F: PartialEq>(
+    platform: &impl Platform<N>,
+    runs: &[Measured],
+    fold: impl Fn(usize, &Measured) -> F,
+) -> Vec<f64> {
+    fit::cross_validate(runs, fold, |kept| Fitted::new(platform, kept), |fit, run| fit.total_s(platform, &run.design))
+}
+
+/// The fitted time model of one platform, bound to the device in question.
+pub struct Timing<P, const N: usize> {
+    pub platform: P,
+    pub costs: [f64; N],
+    pub coverage: Coverage<11>,
+    pub spread: Spread,
+    fitted: Fitted<N>,
+}
+
+/// What must lie within the measured ranges for a time to count as interpolated.
+#[inline]
+pub fn features(design: &[f64]) -> [f64; 11] {
+    let or_one = |at: usize| if design[at].is_nan() { 1.0 } else { design[at] };
+    let lanes = or_one(parameter::BLOCK_SIZE) * or_one(parameter::WORK_ITEMS);
+    std::array::from_fn(|at| match at {
+        parameter::VARIANT => design[at] + 1.0,
+        1..=parameter::EPOCHS => or_one(at),
+        _ => lanes,
+    })
+}
+
+impl<P: Platform<N>, const N: usize> Timing<P, N> {
+    pub fn new(source: &Source, device: &Device) -> Result<Self> {
+        let (measured_on, platform) = (P::on(source.device)?, P::on(device)?);
+        let fitted = Fitted::new(&measured_on, &source.rows);
+        let measured = source.rows.iter().map(|run| run.get("total_s"));
+        Ok(Self {
+            costs: fitted.costs(&platform),
+            coverage: Coverage::new(source.rows.iter().map(|run| features(&run.design)), source.carried),
+            spread: Spread::new(held_out(&measured_on, &source.rows, fit::one_out).into_iter().zip(measured)),
+            platform,
+            fitted,
+        })
+    }
+
+    pub fn report(&self) -> Vec<Cost> {
+        fit::report(P::GROUP, &P::TERMS, &self.costs, &self.fitted.samples)
+    }
+}
