@@ -1,0 +1,163 @@
+//! Opens a database and brings its schema up to date.
+
+use crate::{Error, Result};
+use socsweep_model::Invalid;
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, PgPool, SqlitePool};
+use std::time::Duration;
+
+#[derive(Debug, Clone)]
+pub enum Pool {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+/// Cheap to clone.
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub(crate) reader: Pool,
+    /// On SQLite this has one connection, so that a process's writers take turns instead of polling for the lock.
+    pub(crate) writer: Pool,
+}
+
+/// The queue engine keeps its own history in the default table.
+const MIGRATIONS_TABLE: &str = "socsweep_migrations";
+/// How long a SQLite writer waits for another process's lock.
+const LOCK_WAIT: Duration = Duration::from_secs(600);
+
+/// A database URL without its password or options, fit for a message or a log.
+pub fn redact(url: &str) -> String {
+    match url.split_once("://") {
+        Some((scheme, rest)) if scheme != "sqlite" => {
+            // A password may hold any character, and an option may hold a password.
+            let rest = rest.split("password=").next().unwrap_or_default();
+            let place = rest.rsplit('@').next().unwrap_or_default();
+            format!("{scheme}://{}", place.split('?').next().unwrap_or_default())
+        }
+        _ if url.contains("password") => "the given database".into(),
+        _ => url.into(),
+    }
+}
+
+impl Store {
+    /// Opens `postgres://...`, `sqlite:PATH`, or a plain path to a SQLite file, which is created if need be.
+    pub async fn open(url: &str) -> Result<Self> {
+        let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_lowercase());
+        let opened = match scheme.as_deref() {
+            Some("postgres" | "postgresql") => Self::postgres(url).await,
+            None if !url.contains("password=") => Self::sqlite(url).await,
+            Some("sqlite") => Self::sqlite(url).await,
+            _ => return Err(Invalid::new("database", "must be a file path, `sqlite:PATH` or `postgres://...`").into()),
+        };
+        opened.map_err(|error| match error {
+            Error::Invalid(_) => error,
+            other => Error::Unusable(format!("cannot open {}: {other}", redact(url))),
+        })
+    }
+
+    /// The file that a SQLite URL names.
+    pub fn sqlite_path(url: &str) -> &str {
+        match url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")) {
+            Some(rest) => rest.split('?').next().unwrap_or_default(),
+            None => url,
+        }
+    }
+
+    async fn sqlite(url: &str) -> Result<Self> {
+        let path = Self::sqlite_path(url);
+        if path.is_empty() || path == ":memory:" {
+            return Err(Invalid::new("database", "a SQLite database must be a file, since workers share it").into());
+        }
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .create_if_missing(true)
+            .page_size(16_384)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Normal)
+            .pragma("journal_size_limit", "134217728")
+            .pragma("wal_autocheckpoint", "4096")
+            .busy_timeout(LOCK_WAIT)
+            .disable_statement_logging();
+        let pool =
+            |size| SqlitePoolOptions::new().max_connections(size).acquire_timeout(LOCK_WAIT).test_before_acquire(false);
+        // SQLite's migrations take no lock, so a process that loses a race to set up the file tries again.
+        let mut attempt = 0;
+        let writer = loop {
+            let set_up = async {
+                let writer = pool(1).connect_with(options.clone()).await?;
+                ours(sqlx::migrate!("../migrations/sqlite")).run(&writer).await.map_err(migration_error)?;
+                apalis_sqlite::SqliteStorage::migrations().run(&writer).await.map_err(migration_error)?;
+                Ok(writer)
+            };
+            match set_up.await {
+                Err(Error::Database(_)) if attempt < 8 => tokio::time::sleep(Duration::from_millis(20 * attempt)).await,
+                result => break result?,
+            }
+            attempt += 1;
+        };
+        Ok(Self { reader: Pool::Sqlite(pool(8).connect_lazy_with(options)), writer: Pool::Sqlite(writer) })
+    }
+
+    async fn postgres(url: &str) -> Result<Self> {
+        // The parser's own message could quote the password.
+        let unreadable = || Invalid::new("database", "is not a valid Postgres URL; percent-encode special characters");
+        let parsed = url::Url::parse(url).map_err(|_| unreadable())?;
+        if parsed.fragment().is_some() || parsed.path().contains('@') {
+            return Err(unreadable().into());
+        }
+        let options = PgConnectOptions::from_url(&parsed).map_err(|_| unreadable())?.disable_statement_logging();
+        // A process frozen inside a transaction must not hold its row locks for ever.
+        let options = options.options([("idle_in_transaction_session_timeout", "30s")]);
+        // A pool would hide the cause of a failed connection behind a time-out.
+        let connecting = tokio::time::timeout(Duration::from_secs(15), options.connect()).await;
+        let mut connection = connecting.map_err(|_| Error::Unusable("the server does not answer".into()))??;
+        ours(sqlx::migrate!("../migrations/postgres")).run(&mut connection).await.map_err(migration_error)?;
+        apalis_postgres::PostgresStorage::migrations().run(&mut connection).await.map_err(migration_error)?;
+        connection.close().await?;
+        let pool = |size| {
+            let limits = PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
+            Pool::Postgres(limits.idle_timeout(Duration::from_secs(60)).connect_lazy_with(options.clone()))
+        };
+        Ok(Self { reader: pool(4), writer: pool(4) })
+    }
+
+    /// Succeeds if the database answers.
+    pub async fn ping(&self) -> Result<()> {
+        on_pool!(&self.reader, |pool| sqlx::query("SELECT id FROM sweeps LIMIT 1")
+            .fetch_optional(pool)
+            .await
+            .map(drop))?;
+        Ok(())
+    }
+
+    /// Moves all that was written into SQLite's main file. Unlike closing, it reports a full disk.
+    pub async fn checkpoint(&self) -> Result<()> {
+        if let Pool::Sqlite(pool) = &self.writer {
+            sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(pool).await?;
+        }
+        Ok(())
+    }
+
+    /// Closes the connections, which folds SQLite's log into the main file.
+    pub async fn close(&self) {
+        for pools in [&self.reader, &self.writer] {
+            on_pool!(pools, |pool| pool.close().await);
+        }
+    }
+}
+
+fn ours(mut migrator: Migrator) -> Migrator {
+    migrator.dangerous_set_table_name(MIGRATIONS_TABLE);
+    migrator
+}
+
+fn migration_error(error: MigrateError) -> Error {
+    match error {
+        MigrateError::VersionMissing(version) => Error::Unusable(format!(
+            "its schema (version {version}) is newer than this socsweep understands; upgrade socsweep"
+        )),
+        other => Error::Database(other.into()),
+    }
+}

@@ -1,0 +1,99 @@
+//! The little that differs between the databases: mostly, how to reach the queue engine's tables.
+
+use crate::{Error, Job, Result, random_hex};
+use apalis::prelude::{Task, TaskBuilder};
+use sqlx::{PgConnection, SqliteConnection};
+
+pub trait Dialect {
+    /// Keeps sweep `$1` from being deleted until the transaction ends, without blocking other batches.
+    /// As a first statement it also takes SQLite's write lock, which cannot safely be taken later.
+    const PIN_SWEEP: &'static str;
+    const BEGIN_SNAPSHOT: &'static str;
+    /// Run after copying rows that bring their own ids.
+    const RESET_IDS: &'static str;
+    const DELETE_JOBS: &'static str;
+    const RELEASE_JOBS: &'static str;
+    const FORGET_WORKER: [&'static str; 2];
+    const BEAT: &'static str;
+    /// Name, queue, seconds since the last heartbeat, and jobs in hand.
+    const WORKERS: &'static str;
+
+    async fn enqueue(&mut self, queue: &str, jobs: &[Job]) -> Result<()>;
+}
+
+/// The pattern for [`Dialect::DELETE_JOBS`] that matches a sweep's jobs.
+pub fn jobs_of(sweep: i64) -> String {
+    format!("sweep:{sweep}:%")
+}
+
+fn tasks(jobs: &[Job]) -> Result<Vec<Task<Vec<u8>>>> {
+    let round = random_hex(8);
+    let task = |(at, job): (usize, &Job)| {
+        // Early batches of any sweep go before late ones of any other, so a small sweep never waits for a huge one.
+        let priority = 1_000_000 - job.batch.map_or(0, |batch| batch.min(999_998) + 1);
+        Ok(TaskBuilder::new(serde_json::to_vec(job)?)
+            .priority(priority as usize)
+            // The store bounds retries itself, since the engine does not count attempts that kill a worker.
+            .max_attempts(1_000_000)
+            // Due at once, whatever the clocks of the machines say.
+            .run_at_timestamp(1)
+            .idempotency_key(format!("sweep:{}:{round}:{at}", job.sweep))
+            .build())
+    };
+    jobs.iter().enumerate().map(task).collect()
+}
+
+fn queue_error(error: impl std::fmt::Display) -> Error {
+    Error::Database(sqlx::Error::Protocol(format!("cannot queue jobs: {error}")))
+}
+
+impl Dialect for SqliteConnection {
+    const PIN_SWEEP: &'static str = "UPDATE batches SET attempts = attempts WHERE sweep = $1 AND batch = -1";
+    const BEGIN_SNAPSHOT: &'static str = "BEGIN";
+    const RESET_IDS: &'static str = "SELECT 1";
+    const DELETE_JOBS: &'static str = "DELETE FROM Jobs WHERE idempotency_key LIKE $1";
+    const RELEASE_JOBS: &'static str =
+        "UPDATE Jobs SET status = 'Pending', lock_by = NULL WHERE lock_by = $1 AND status <> 'Done'";
+    const FORGET_WORKER: [&'static str; 2] =
+        ["DELETE FROM Jobs WHERE lock_by = $1", "DELETE FROM Workers WHERE id = $1"];
+    const BEAT: &'static str = "UPDATE Workers SET last_seen = strftime('%s', 'now') WHERE id = $1";
+    const WORKERS: &'static str = "SELECT id, worker_type, CAST(strftime('%s', 'now') - last_seen AS BIGINT), \
+         (SELECT COUNT(*) FROM Jobs WHERE lock_by = Workers.id AND status IN ('Queued', 'Running')) \
+         FROM Workers WHERE strftime('%s', 'now') - last_seen < 60 ORDER BY id";
+
+    async fn enqueue(&mut self, queue: &str, jobs: &[Job]) -> Result<()> {
+        apalis_sqlite::queries::push_tasks(self, queue, &tasks(jobs)?).await.map_err(queue_error)
+    }
+}
+
+impl Dialect for PgConnection {
+    const PIN_SWEEP: &'static str = "SELECT 1 FROM sweeps WHERE id = $1 FOR KEY SHARE";
+    const BEGIN_SNAPSHOT: &'static str =
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0";
+    const RESET_IDS: &'static str = "SELECT setval(pg_get_serial_sequence('sweeps', 'id'), (SELECT MAX(id) FROM sweeps)), \
+         setval(pg_get_serial_sequence('measurements', 'id'), (SELECT MAX(id) FROM measurements))";
+    const DELETE_JOBS: &'static str = "DELETE FROM apalis.jobs WHERE idempotency_key LIKE $1";
+    const RELEASE_JOBS: &'static str =
+        "UPDATE apalis.jobs SET status = 'Pending', lock_by = NULL WHERE lock_by = $1 AND status <> 'Done'";
+    const FORGET_WORKER: [&'static str; 2] =
+        ["DELETE FROM apalis.jobs WHERE lock_by = $1", "DELETE FROM apalis.workers WHERE id = $1"];
+    const BEAT: &'static str = "UPDATE apalis.workers SET last_seen = NOW() WHERE id = $1";
+    const WORKERS: &'static str = "SELECT id, worker_type, CAST(EXTRACT(EPOCH FROM NOW() - last_seen) AS BIGINT), \
+         (SELECT COUNT(*) FROM apalis.jobs WHERE lock_by = workers.id AND status IN ('Queued', 'Running')) \
+         FROM apalis.workers WHERE last_seen > NOW() - INTERVAL '60 seconds' ORDER BY id";
+
+    async fn enqueue(&mut self, queue: &str, jobs: &[Job]) -> Result<()> {
+        apalis_postgres::queries::push_tasks(self, queue, tasks(jobs)?).await.map_err(queue_error)
+    }
+}
+
+/// Picks a [`Dialect`] statement for a store's database.
+macro_rules! sql {
+    ($store:expr, $($statement:tt)+) => {
+        match $store.writer {
+            $crate::connect::Pool::Sqlite(_) => <sqlx::SqliteConnection as $crate::dialect::Dialect>::$($statement)+,
+            $crate::connect::Pool::Postgres(_) => <sqlx::PgConnection as $crate::dialect::Dialect>::$($statement)+,
+        }
+    };
+}
+pub(crate) use sql;

@@ -1,0 +1,299 @@
+//! The life of a sweep: submitted, extended round by round, ended, resumed, deleted.
+
+use crate::dialect::{Dialect, jobs_of, sql};
+use crate::{Error, Job, Result, Store, fingerprint, now_ms};
+use serde::{Deserialize, Serialize};
+use socsweep_model::sweep::{Batch, Plan, Recipe};
+use socsweep_model::{FieldError, Schema};
+use sqlx::QueryBuilder;
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued,
+    Running,
+    Done,
+    Failed,
+    Cancelled,
+}
+
+impl Status {
+    pub const ALL: [Self; 5] = [Self::Queued, Self::Running, Self::Done, Self::Failed, Self::Cancelled];
+
+    pub fn name(self) -> &'static str {
+        ["queued", "running", "done", "failed", "cancelled"][self as usize]
+    }
+
+    pub fn is_over(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+impl TryFrom<String> for Status {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|status| status.name() == name)
+            .ok_or(Error::Unusable(format!("unknown status {name}")))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+pub struct Sweep {
+    pub id: i64,
+    pub name: String,
+    /// A workload's name, or `table`, `formulas` or `command`.
+    pub workload: String,
+    pub device: String,
+    /// `name@version`; empty for the built-in one.
+    pub calibration: String,
+    pub model_version: i64,
+    #[sqlx(try_from = "String")]
+    pub status: Status,
+    pub error: Option<String>,
+    /// Set when the error lies in the sweep's own input.
+    pub error_field: Option<String>,
+    pub points_done: i64,
+    /// The distinct designs of a grid, or the budget of a search.
+    pub points_total: i64,
+    /// The points that met the constraints.
+    #[sqlx(rename = "row_count")]
+    pub rows: i64,
+    /// Only workers that serve this queue take the sweep.
+    pub queue: String,
+    /// Milliseconds since 1970.
+    pub created_at: i64,
+    pub finished_at: Option<i64>,
+}
+
+macro_rules! select_sweeps {
+    ($rest:literal) => {
+        concat!(
+            "SELECT id, name, workload, device, calibration, model_version, status, error, error_field, points_done, ",
+            "points_total, row_count, queue, created_at, finished_at FROM sweeps WHERE status <> 'deleting' ",
+            $rest
+        )
+    };
+}
+
+pub struct NewSweep<'a> {
+    pub plan: &'a Plan,
+    pub batches: &'a [Batch],
+    pub queue: &'a str,
+    pub idempotency_key: Option<&'a str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Submitted {
+    pub id: i64,
+    /// False when the idempotency key had been used for the same sweep before.
+    pub is_new: bool,
+}
+
+/// Inserts batches from number `$first` on, and queues their jobs, inside a transaction.
+macro_rules! add_batches {
+    ($tx:ident, $sweep:expr, $first:expr, $batches:expr, $queue:expr) => {{
+        let numbered: Vec<(i64, &Batch)> = ($first..).zip($batches).collect();
+        for group in numbered.chunks(2000) {
+            let mut insert = QueryBuilder::new("INSERT INTO batches (sweep, batch, range_start, range_end, quota) ");
+            insert.push_values(group, |mut row, (number, batch)| {
+                for value in [$sweep, *number, batch.start as i64, batch.end as i64, batch.quota as i64] {
+                    row.push_bind(value);
+                }
+            });
+            insert.build().persistent(false).execute(&mut *$tx).await?;
+        }
+        let jobs: Vec<Job> = numbered.iter().map(|(number, _)| Job { sweep: $sweep, batch: Some(*number) }).collect();
+        $tx.enqueue($queue, &jobs).await?;
+    }};
+}
+
+fn missing(id: i64) -> Error {
+    Error::NotFound(format!("there is no sweep {id}"))
+}
+
+impl Store {
+    /// Stores a sweep and queues its first round, together or not at all.
+    pub async fn create_sweep(&self, new: NewSweep<'_>) -> Result<Submitted> {
+        let (recipe, spec) = (&new.plan.recipe, &new.plan.recipe.spec);
+        let recipe_json = serde_json::to_string(recipe)?;
+        let (fingerprint, schema_json) = (fingerprint(&recipe_json), serde_json::to_string(&new.plan.schema)?);
+        let workload = match &spec.evaluator {
+            None => spec.workload.as_deref().unwrap_or_default(),
+            Some(evaluator) if evaluator.table.is_some() => "table",
+            Some(evaluator) if evaluator.formulas.is_some() => "formulas",
+            Some(_) => "command",
+        };
+        on_pool!(&self.writer, |pool| {
+            let mut tx = pool.begin().await?;
+            let id: Option<i64> = sqlx::query_scalar(
+                "INSERT INTO sweeps (name, workload, device, calibration, model_version, recipe_json, schema_json, \
+                 fingerprint, idempotency_key, queue, status, points_total, batches_total, batches_open, created_at) \
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', $11, $12, $12, $13) \
+                 ON CONFLICT (idempotency_key) DO NOTHING RETURNING id",
+            )
+            .bind(&spec.name)
+            .bind(workload)
+            .bind(recipe.device.as_ref().map_or("", |device| &device.name))
+            .bind(recipe.calibration.as_ref().map(|calibration| calibration.label()).unwrap_or_default())
+            .bind(i64::from(recipe.model_version))
+            .bind(&recipe_json)
+            .bind(&schema_json)
+            .bind(&fingerprint)
+            .bind(new.idempotency_key)
+            .bind(new.queue)
+            .bind(new.plan.points() as i64)
+            .bind(new.batches.len() as i64)
+            .bind(now_ms())
+            .fetch_optional(&mut *tx)
+            .await?;
+            let Some(id) = id else {
+                let earlier =
+                    sqlx::query_scalar("SELECT id FROM sweeps WHERE idempotency_key = $1 AND fingerprint = $2");
+                let id = earlier.bind(new.idempotency_key).bind(&fingerprint).fetch_optional(&mut *tx).await?;
+                let conflict = || Error::Conflict("the idempotency key was already used for a different sweep".into());
+                return id.map(|id| Submitted { id, is_new: false }).ok_or_else(conflict);
+            };
+            add_batches!(tx, id, 0, new.batches, new.queue);
+            tx.commit().await?;
+            Ok(Submitted { id, is_new: true })
+        })
+    }
+
+    /// Adds a round, unless another worker has already added it to the `known_batches` before.
+    pub async fn add_round(&self, id: i64, known_batches: usize, batches: &[Batch]) -> Result<()> {
+        on_pool!(&self.writer, |pool| {
+            let mut tx = pool.begin().await?;
+            let extend = sqlx::query_scalar(
+                "UPDATE sweeps SET batches_total = batches_total + $3, batches_open = $3 WHERE id = $1 \
+                 AND batches_total = $2 AND batches_open = 0 AND status IN ('queued', 'running') RETURNING queue",
+            );
+            let extend = extend.bind(id).bind(known_batches as i64).bind(batches.len() as i64);
+            if let Some::<String>(queue) = extend.fetch_optional(&mut *tx).await? {
+                add_batches!(tx, id, known_batches as i64, batches, &queue);
+            }
+            Ok(tx.commit().await?)
+        })
+    }
+
+    /// Ends a sweep that is not over yet, and withdraws its jobs. A fault with no field is not the input's.
+    pub async fn end_sweep(&self, id: i64, status: Status, fault: Option<&FieldError>) -> Result<()> {
+        on_pool!(&self.writer, |pool| {
+            let mut tx = pool.begin().await?;
+            let ended = sqlx::query(
+                "UPDATE sweeps SET status = $2, error = $3, error_field = $4, finished_at = $5, \
+                 points_total = CASE WHEN $2 = 'done' THEN points_done ELSE points_total END \
+                 WHERE id = $1 AND status IN ('queued', 'running')",
+            )
+            .bind(id)
+            .bind(status.name())
+            .bind(fault.map(|fault| &fault.message))
+            .bind(fault.map(|fault| &fault.field).filter(|field| !field.is_empty()))
+            .bind(now_ms());
+            if ended.execute(&mut *tx).await?.rows_affected() > 0 {
+                sqlx::query(sql!(self, DELETE_JOBS)).bind(jobs_of(id)).execute(&mut *tx).await?;
+            }
+            Ok(tx.commit().await?)
+        })
+    }
+
+    /// Stops a sweep and keeps the results so far. Cancelling twice is no fault.
+    pub async fn cancel_sweep(&self, id: i64) -> Result<Sweep> {
+        self.end_sweep(id, Status::Cancelled, None).await?;
+        match self.sweep(id).await? {
+            sweep if sweep.status == Status::Cancelled => Ok(sweep),
+            sweep => Err(Error::Conflict(format!("sweep {id} is already {}", sweep.status.name()))),
+        }
+    }
+
+    /// Queues again, on `queue`, whatever a sweep has not finished.
+    pub async fn resume_sweep(&self, id: i64, queue: &str) -> Result<Sweep> {
+        if self.sweep(id).await?.status == Status::Done {
+            return Err(Error::Conflict(format!("sweep {id} is already done")));
+        }
+        on_pool!(&self.writer, |pool| {
+            let mut tx = pool.begin().await?;
+            sqlx::query(sql!(self, PIN_SWEEP)).bind(id).execute(&mut *tx).await?;
+            let reopen = "UPDATE batches SET status = 'open', attempts = 0, error = NULL, error_field = NULL \
+                          WHERE sweep = $1 AND status <> 'done' RETURNING batch";
+            let open: Vec<i64> = sqlx::query_scalar(reopen).bind(id).fetch_all(&mut *tx).await?;
+            let requeue = sqlx::query(
+                "UPDATE sweeps SET status = 'queued', error = NULL, error_field = NULL, finished_at = NULL, queue = $2, \
+                 batches_open = (SELECT COUNT(*) FROM batches WHERE sweep = $1 AND status = 'open') \
+                 WHERE id = $1 AND status NOT IN ('done', 'deleting')",
+            );
+            if requeue.bind(id).bind(queue).execute(&mut *tx).await?.rows_affected() > 0 {
+                sqlx::query(sql!(self, DELETE_JOBS)).bind(jobs_of(id)).execute(&mut *tx).await?;
+                let batches = open.into_iter().map(Some).chain([None]);
+                tx.enqueue(queue, &batches.map(|batch| Job { sweep: id, batch }).collect::<Vec<_>>()).await?;
+            }
+            tx.commit().await?;
+        });
+        self.sweep(id).await
+    }
+
+    pub async fn delete_sweep(&self, id: i64) -> Result<()> {
+        let hide =
+            "UPDATE sweeps SET status = 'deleting', idempotency_key = NULL WHERE id = $1 AND status <> 'deleting'";
+        let hidden = on_pool!(&self.writer, |pool| sqlx::query(hide).bind(id).execute(pool).await?.rows_affected());
+        self.purge().await?;
+        if hidden > 0 { Ok(()) } else { Err(missing(id)) }
+    }
+
+    /// Removes the sweeps marked for deletion, a slice at a time so that other writers get their turn.
+    pub async fn purge(&self) -> Result<()> {
+        on_pool!(&self.writer, |pool| {
+            let ids: Vec<i64> =
+                sqlx::query_scalar("SELECT id FROM sweeps WHERE status = 'deleting'").fetch_all(pool).await?;
+            for id in ids {
+                sqlx::query(sql!(self, DELETE_JOBS)).bind(jobs_of(id)).execute(pool).await?;
+                let slice = "DELETE FROM chunks WHERE sweep = $1 AND batch IN (SELECT batch FROM chunks WHERE sweep = $1 LIMIT 32)";
+                while sqlx::query(slice).bind(id).execute(pool).await?.rows_affected() > 0 {}
+                sqlx::query("DELETE FROM sweeps WHERE id = $1").bind(id).execute(pool).await?;
+            }
+        });
+        Ok(())
+    }
+
+    pub async fn sweep(&self, id: i64) -> Result<Sweep> {
+        let select = select_sweeps!("AND id = $1");
+        on_pool!(&self.reader, |pool| sqlx::query_as(select).bind(id).fetch_optional(pool).await?)
+            .ok_or_else(|| missing(id))
+    }
+
+    /// The newest first.
+    pub async fn sweeps(&self) -> Result<Vec<Sweep>> {
+        Ok(on_pool!(&self.reader, |pool| sqlx::query_as(select_sweeps!("ORDER BY id DESC")).fetch_all(pool).await?))
+    }
+
+    /// The sweeps of exactly this recipe, the newest first.
+    pub async fn sweeps_like(&self, recipe: &Recipe) -> Result<Vec<Sweep>> {
+        let (select, wanted) =
+            (select_sweeps!("AND fingerprint = $1 ORDER BY id DESC"), fingerprint(serde_json::to_string(recipe)?));
+        Ok(on_pool!(&self.reader, |pool| sqlx::query_as(select).bind(&wanted).fetch_all(pool).await?))
+    }
+
+    async fn document<T: serde::de::DeserializeOwned>(&self, select: &'static str, id: i64) -> Result<T> {
+        let json: Option<String> =
+            on_pool!(&self.reader, |pool| sqlx::query_scalar(select).bind(id).fetch_optional(pool).await?);
+        Ok(serde_json::from_str(&json.ok_or_else(|| missing(id))?)?)
+    }
+
+    pub async fn recipe(&self, id: i64) -> Result<Recipe> {
+        self.document("SELECT recipe_json FROM sweeps WHERE id = $1", id).await
+    }
+
+    /// The sweep's columns, with the metrics that its command has reported so far.
+    pub async fn schema(&self, id: i64) -> Result<Schema> {
+        let mut schema: Schema = self.document("SELECT schema_json FROM sweeps WHERE id = $1", id).await?;
+        let select = "SELECT name FROM sweep_metrics WHERE sweep = $1";
+        let mut names: Vec<String> =
+            on_pool!(&self.reader, |pool| sqlx::query_scalar(select).bind(id).fetch_all(pool).await?);
+        names.sort();
+        names.iter().for_each(|name| schema.add_metric(name));
+        Ok(schema)
+    }
+}
