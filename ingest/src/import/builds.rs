@@ -1,0 +1,138 @@
+//! Ties reports to their designs, and merges the reports of one build.
+
+use super::{ImportOptions, columns};
+use crate::reports::ReportKind;
+use crate::table::{Table, number};
+use indexmap::IndexMap;
+use regex::{Regex, RegexBuilder};
+use serde_json::Value;
+use socsweep_model::text::{json_number, plain};
+use socsweep_model::{Invalid, Record, Result};
+
+pub struct Report {
+    pub path: String,
+    pub kind: ReportKind,
+    pub values: Record,
+}
+
+/// Gives a report's build, by a name that its other reports share, and that build's knobs.
+enum Tie {
+    Manifest(Vec<(String, Record)>),
+    Pattern(Regex),
+    Folder,
+}
+
+fn manifest(options: &ImportOptions, file: &super::Upload) -> Result<Tie> {
+    let table = Table::read(&file.name, &file.bytes, &options.table)?;
+    let path = ["path", "file", "folder", "report"].into_iter().find_map(|name| table.find("", name).ok());
+    let path = path.ok_or_else(|| Invalid::new(&file.name, "a manifest needs a `path` column"))?;
+    let renames = columns::match_columns(&table, None, &mut Vec::new())?;
+    let entry = |row: &Record| {
+        let place = row.get(path).map(plain).unwrap_or_default().replace('\\', "/");
+        let knobs = row.iter().filter(|(name, _)| *name != path).map(|(name, value)| renames[name].apply(value));
+        (place.trim_start_matches("./").trim_matches('/').to_string(), knobs.collect())
+    };
+    Ok(Tie::Manifest(table.rows.iter().map(entry).collect()))
+}
+
+fn pattern(text: &str) -> Result<Tie> {
+    let fault = |message: &str| Invalid::new("pattern", message);
+    let literal = |part: &str| regex::escape(part).replace("\\*", "[^/]*");
+    let mut parts = text.split('{');
+    let mut expression = format!("(?:^|/){}", literal(parts.next().unwrap_or_default()));
+    for part in parts {
+        let (name, rest) = part.split_once('}').ok_or_else(|| fault("a `{` is not closed"))?;
+        expression += &format!("(?<{}>[0-9]+\\.[0-9]+|[^/.]+?){}", regex::escape(name), literal(rest));
+    }
+    let regex =
+        RegexBuilder::new(&format!("{expression}(?:$|[/.])")).case_insensitive(true).size_limit(1 << 22).build();
+    let regex = regex.ok().filter(|regex| regex.captures_len() > 1);
+    regex
+        .map(Tie::Pattern)
+        .ok_or_else(|| fault("needs distinct knob names in braces, as in `b{block_size}_w{work_items}`"))
+}
+
+/// A report's folder, and the start of its name, which is empty for names that the tools fix.
+fn place(path: &str) -> (&str, &str) {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let stem = name.split('.').next().unwrap_or_default();
+    (folder, if ["acl_quartus_report", "csynth"].contains(&stem) { "" } else { stem })
+}
+
+impl Tie {
+    fn build_of(&self, path: &str, all: &[String]) -> Result<(String, Record)> {
+        match self {
+            Self::Manifest(entries) => {
+                let covers = |(place, _): &&(String, Record)| format!("/{path}/").contains(&format!("/{place}/"));
+                let entry = entries.iter().filter(covers).max_by_key(|(place, _)| place.len());
+                let (_, knobs) =
+                    entry.ok_or_else(|| Invalid::new(path, "no row of the manifest names it or its folder"))?;
+                Ok((Value::from(knobs.clone()).to_string(), knobs.clone()))
+            }
+            Self::Pattern(regex) => {
+                let found =
+                    regex.captures_iter(path).last().ok_or_else(|| Invalid::new(path, "does not match the pattern"))?;
+                let knob = |name: &str| {
+                    let number =
+                        number::read(&found[name]).filter(|readings| readings.unit.is_none()).and_then(|r| r.point);
+                    (name.to_lowercase(), number.map_or_else(|| found[name].into(), json_number))
+                };
+                let end = found.get(0).map_or(0, |whole| whole.end());
+                Ok((
+                    path[..end].trim_end_matches(['/', '.']).into(),
+                    regex.capture_names().flatten().map(knob).collect(),
+                ))
+            }
+            Self::Folder => {
+                let (folder, stem) = place(path);
+                let neighbours =
+                    all.iter().map(|other| place(other)).filter(|(other, stem)| *other == folder && !stem.is_empty());
+                let stems: indexmap::IndexSet<&str> = neighbours.map(|(_, stem)| stem).collect();
+                Ok((
+                    format!("{folder}/{}", if stem.is_empty() && stems.len() == 1 { stems[0] } else { stem }),
+                    Record::new(),
+                ))
+            }
+        }
+    }
+}
+
+/// One record for each build, with the paths of its reports.
+pub fn merge(
+    mut reports: Vec<Report>,
+    options: &ImportOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<(String, Record)>> {
+    let tie = match (&options.manifest, &options.pattern) {
+        (Some(_), Some(_)) => return Err(Invalid::new("pattern", "give a manifest or a pattern, not both")),
+        (Some(file), None) => manifest(options, file)?,
+        (None, Some(text)) => pattern(text)?,
+        (None, None) if options.workload.is_some() && !reports.is_empty() => {
+            return Err(Invalid::new(&reports[0].path, "a report holds no knob values; give a manifest or a pattern"));
+        }
+        (None, None) => Tie::Folder,
+    };
+    let paths: Vec<String> = reports.iter().map(|report| report.path.clone()).collect();
+    let mut builds: IndexMap<String, (Record, Vec<Report>)> = IndexMap::new();
+    for report in reports.drain(..) {
+        let (name, knobs) = tie.build_of(&report.path, &paths)?;
+        builds.entry(name).or_insert((knobs, Vec::new())).1.push(report);
+    }
+    let merged = |(mut record, mut reports): (Record, Vec<Report>)| {
+        let is_estimate = |report: &Report| report.values.contains_key("resource_basis");
+        reports.sort_by_key(|report| (is_estimate(report), report.kind, report.path.len(), report.path.clone()));
+        if !is_estimate(&reports[0]) {
+            record.insert("resource_basis".into(), "measured".into());
+        }
+        for report in &reports {
+            for (name, value) in &report.values {
+                let kept = record.entry(name).or_insert(value.clone());
+                if kept != value && value.is_number() {
+                    notes.push(format!("{}: gives {name} {value}; kept {kept}, which takes precedence", report.path));
+                }
+            }
+        }
+        (reports.iter().map(|report| report.path.as_str()).collect::<Vec<_>>().join(" + "), record)
+    };
+    Ok(builds.into_values().map(merged).collect())
+}

@@ -1,0 +1,125 @@
+//! Matches a table's columns to a workload's, and checks rows against it.
+
+use crate::table::{Table, column_name};
+use crate::units::{Unit, split_name};
+use serde_json::Value;
+use socsweep_model::text::{json_number, plain};
+use socsweep_model::{Column, Description, Invalid, Kind, Record, Result};
+use std::collections::HashMap;
+
+pub struct Rename {
+    name: String,
+    /// The table's unit and the workload's.
+    units: Option<(Unit, Unit)>,
+}
+
+impl Rename {
+    pub fn apply(&self, value: &Value) -> (String, Value) {
+        let converted = self.units.zip(value.as_f64()).and_then(|((from, to), number)| from.convert(number, to));
+        (self.name.clone(), converted.map_or_else(|| value.clone(), json_number))
+    }
+}
+
+/// Letters and digits alone, so that `BlockSize`, `block size` and `block_size` are one name.
+fn squeezed(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+fn match_column(name: &str, columns: &[Column], main: Option<&str>) -> Result<Option<Rename>> {
+    if let Some(same) = columns.iter().find(|column| squeezed(&column.name) == squeezed(name)) {
+        return Ok(Some(Rename { name: same.name.clone(), units: None }));
+    }
+    let (stem, unit) = split_name(name);
+    let stem = squeezed(stem);
+    let is_meant = |column: &&Column| {
+        let is_main_time =
+            main == Some(&column.name) && column.unit == "s" && ["time", "runtime", "cputime"].contains(&stem.as_str());
+        is_main_time
+            || [split_name(&column.name).0, &column_name(&column.label)].iter().any(|known| squeezed(known) == stem)
+    };
+    let mut meant = columns.iter().filter(is_meant).peekable();
+    let Some(first) = meant.peek().copied() else { return Ok(None) };
+    let convertible = |column: &Column| match (unit, split_name(&column.name).1) {
+        (None, None) => Some(Rename { name: column.name.clone(), units: None }),
+        (Some(from), Some(to)) => {
+            from.convert(1.0, to).map(|_| Rename { name: column.name.clone(), units: Some((from, to)) })
+        }
+        _ => None,
+    };
+    let message =
+        format!("its unit is missing or does not suit `{}`; write the header as `{}`", first.name, first.title());
+    meant.find_map(convertible).map(Some).ok_or_else(|| Invalid::new(format!("column `{name}`"), message))
+}
+
+pub fn match_columns(
+    table: &Table,
+    workload: Option<&Description>,
+    notes: &mut Vec<String>,
+) -> Result<HashMap<String, Rename>> {
+    let columns =
+        workload.map(|workload| [workload.parameters.as_slice(), &workload.metrics].concat()).unwrap_or_default();
+    let main = workload.and_then(|workload| workload.presentation.main.as_deref());
+    let (mut renames, mut unmatched) = (HashMap::<String, Rename>::new(), Vec::new());
+    for name in &table.names {
+        let lower = name.to_lowercase();
+        let rename = match_column(&lower, &columns, main)?.unwrap_or_else(|| {
+            unmatched.push(lower.clone());
+            Rename { name: lower.clone(), units: None }
+        });
+        if renames.values().any(|other| other.name == rename.name) {
+            return Err(Invalid::new(
+                format!("column `{name}`"),
+                format!("is the second column for `{}`", rename.name),
+            ));
+        }
+        notes.extend((rename.name != lower).then(|| format!("read `{name}` as `{}`", rename.name)));
+        renames.insert(name.clone(), rename);
+    }
+    let Some(workload) = workload else { return Ok(renames) };
+    if !workload.metrics.iter().any(|metric| renames.values().any(|rename| rename.name == metric.name)) {
+        return Err(Invalid::new(
+            "header",
+            format!("no column is a metric of `{}`, such as `{}`", workload.name, main.unwrap_or_default()),
+        ));
+    }
+    // A misspelt parameter would silently take its default.
+    for name in &unmatched {
+        let absent =
+            workload.parameters.iter().filter(|parameter| renames.values().all(|rename| rename.name != parameter.name));
+        if let Some(meant) = absent
+            .into_iter()
+            .find(|parameter| name.len() > 4 && strsim::damerau_levenshtein(name, &parameter.name) == 1)
+        {
+            return Err(Invalid::new(
+                format!("column `{name}`"),
+                format!("is no parameter; did you mean `{}`?", meant.name),
+            ));
+        }
+    }
+    notes.extend(
+        (!unmatched.is_empty()).then(|| format!("kept, but not used by `{}`: {}", workload.name, unmatched.join(", "))),
+    );
+    Ok(renames)
+}
+
+/// Checks a row's parameters and metrics, and spells them as the workload does.
+pub fn conform(record: &mut Record, workload: &Description) -> Result<()> {
+    if let Some(blocks) =
+        record.get("ram_blocks").filter(|_| workload.metrics.iter().any(|metric| metric.name == "m10ks"))
+    {
+        record.insert("m10ks".into(), blocks.clone());
+    }
+    for column in workload.parameters.iter().chain(&workload.metrics).filter(|column| column.kind != Kind::Text) {
+        let Some(value) = record.get_mut(&column.name) else { continue };
+        if crate::table::number::is_missing(&plain(value)) {
+            record.shift_remove(&column.name);
+            continue;
+        }
+        let cell = column.cell(value).map_err(|message| Invalid::new(&column.name, message))?;
+        if cell < 0.0 {
+            return Err(Invalid::new(&column.name, format!("{cell} is negative")));
+        }
+        *value = if column.is_numeric() { json_number(cell) } else { column.value(cell) };
+    }
+    Ok(())
+}

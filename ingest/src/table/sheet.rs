@@ -1,0 +1,67 @@
+//! The lines of a worksheet.
+
+use super::Line;
+use calamine::{DataRef, Reader, Xlsx};
+use socsweep_model::error::unknown;
+use socsweep_model::{Invalid, Result, limits};
+use std::io::Cursor;
+
+pub fn lines(bytes: &[u8], wanted: Option<&str>) -> Result<Vec<Line>> {
+    check_unpacked_size(bytes)?;
+    // The reader is not ours, and a damaged workbook must not take the process down.
+    std::panic::catch_unwind(|| read(bytes, wanted)).unwrap_or_else(|_| Err(damaged("its content is malformed")))
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Invalid {
+    Invalid::new("", format!("is not a readable .xlsx workbook: {cause}"))
+}
+
+fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    let mut room = 4 * crate::MAX_FILE_BYTES;
+    for at in 0..archive.len() {
+        let mut part = std::io::Read::take(archive.by_index(at).map_err(damaged)?, room);
+        room -= std::io::copy(&mut part, &mut std::io::sink()).map_err(damaged)?;
+        if room == 0 {
+            return Err(Invalid::new("", format!("unpacks to more than {} MB", 4 * (crate::MAX_FILE_BYTES >> 20))));
+        }
+    }
+    Ok(())
+}
+
+fn read(bytes: &[u8], wanted: Option<&str>) -> Result<Vec<Line>> {
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
+    let names = workbook.sheet_names();
+    let chosen: Vec<&String> =
+        names.iter().filter(|name| wanted.is_none_or(|wanted| name.eq_ignore_ascii_case(wanted))).collect();
+    if chosen.is_empty() {
+        return Err(Invalid::new("sheet", unknown("sheet", wanted.unwrap_or_default(), &names)));
+    }
+    for name in chosen {
+        let mut cells = workbook.worksheet_cells_reader(name).map_err(damaged)?;
+        let mut lines: Vec<Line> = Vec::new();
+        while let Some(cell) = cells.next_cell().map_err(damaged)? {
+            let (row, column) = (cell.get_position().0 as usize + 1, cell.get_position().1 as usize);
+            let text = match cell.get_value() {
+                DataRef::Empty => continue,
+                // With an exponent, a true number can never be taken for grouped thousands.
+                DataRef::Float(number) if number.fract() != 0.0 => format!("{number}e+0"),
+                other => calamine::Data::from(other.clone()).to_string().trim().replace('\0', ""),
+            };
+            if column > 4 * limits::COLUMNS || lines.len() > limits::LISTED_VALUES + 1000 {
+                return Err(Invalid::new(format!("row {row}"), "the sheet has too many rows or columns"));
+            }
+            if lines.last().is_none_or(|line| line.number != row) {
+                lines.push(Line { number: row, cells: Vec::new() });
+            }
+            if let Some(line) = lines.last_mut() {
+                line.cells.resize(line.cells.len().max(column + 1), String::new());
+                line.cells[column] = text;
+            }
+        }
+        if wanted.is_some() || lines.iter().filter(|line| line.cells.len() > 1).count() > 1 {
+            return Ok(lines);
+        }
+    }
+    Err(Invalid::new("", "has no sheet with a table"))
+}
