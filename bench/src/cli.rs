@@ -1,0 +1,102 @@
+//! The arguments and the output that `socsweep bench` and the bench-only binary share.
+
+use crate::{Benchmark, Data, Error, Options, Result};
+use serde_json::Value;
+use socsweep_model::sweep::Measure;
+use socsweep_model::text::{plain, spreadsheet_safe};
+use socsweep_model::{Invalid, Record};
+use std::path::PathBuf;
+
+#[derive(Debug, clap::Args)]
+pub struct BenchArguments {
+    /// rprop, kdtree, hopencl, cordic, autoencoder or matmul
+    pub workload: String,
+    /// Parameters; a list such as patterns=256,1024 measures each value
+    #[arg(value_name = "NAME=VALUE")]
+    pub parameters: Vec<String>,
+    /// Timed runs, of which the median is reported
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..=1000))]
+    pub repeats: u64,
+    /// Runs before the timed ones
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(0..=100))]
+    pub warmup: u64,
+    /// A prebuilt kernel, for an Intel FPGA runtime
+    #[arg(long, value_name = "FILE")]
+    pub aocx: Option<PathBuf>,
+    /// Print one flat JSON object a design
+    #[arg(long)]
+    pub json: bool,
+}
+
+const MOST_DESIGNS: usize = 10_000;
+
+/// Reads `name=value` arguments, with names in lower case and values as text.
+pub fn assignments(arguments: &[String]) -> std::result::Result<Record, Invalid> {
+    let mut record = Record::new();
+    for argument in arguments {
+        let (name, value) =
+            argument.split_once('=').ok_or_else(|| Invalid::new(argument, "write a parameter as name=value"))?;
+        if record.insert(name.trim().to_lowercase(), value.trim().into()).is_some() {
+            return Err(Invalid::new(name, "is given twice"));
+        }
+    }
+    Ok(record)
+}
+
+impl BenchArguments {
+    /// Measures each design, telling `progress` how many of how many are done.
+    pub fn run(&self, data: Option<Data>, progress: &dyn Fn(usize, usize)) -> Result<Vec<Record>> {
+        let benchmark = Benchmark::named(&self.workload)?;
+        let mut designs = vec![Record::new()];
+        for (name, list) in assignments(&self.parameters)? {
+            let (list, name) = (plain(&list), &name);
+            if designs.len() * list.split(',').count() > MOST_DESIGNS {
+                return Err(Invalid::new(name, format!("the lists give more than {MOST_DESIGNS} designs")).into());
+            }
+            let with = |design: &Record, value: &str| {
+                design.clone().into_iter().chain([(name.clone(), value.into())]).collect()
+            };
+            designs = designs.iter().flat_map(|design| list.split(',').map(|value| with(design, value))).collect();
+        }
+        let options =
+            Options { measure: Measure { warmup: self.warmup, repeats: self.repeats }, data, aocx: self.aocx.clone() };
+        let mut rows = Vec::new();
+        for (done, design) in designs.iter().enumerate() {
+            progress(done, designs.len());
+            rows.push(match benchmark.measure(design, &options, &|| false) {
+                // One design that cannot run must not cost the others their results.
+                Err(Error::DoesNotFit(reason)) if designs.len() > 1 => design
+                    .clone()
+                    .into_iter()
+                    .chain(socsweep_model::record! {"fits": false, "reason": reason})
+                    .collect(),
+                result => result?,
+            });
+        }
+        Ok(rows)
+    }
+}
+
+pub fn to_json_lines(rows: &[Record]) -> String {
+    rows.iter().map(|row| format!("{}\n", Value::from(row.clone()))).collect()
+}
+
+/// CSV with a column for every key of the rows.
+pub fn to_csv(rows: &[Record]) -> String {
+    let mut names: Vec<&String> = Vec::new();
+    for name in rows.iter().flat_map(Record::keys) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let cell = |value: Option<&Value>| match value {
+        Some(Value::String(text)) => spreadsheet_safe(text),
+        other => other.map(plain).unwrap_or_default(),
+    };
+    let header = names.iter().map(|name| spreadsheet_safe(name)).collect();
+    let lines = std::iter::once(header)
+        .chain(rows.iter().map(|row| names.iter().map(|name| cell(row.get(*name))).collect::<Vec<_>>()));
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    lines.for_each(|line| writer.write_record(line).expect("lines of equal length can be written to memory"));
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
