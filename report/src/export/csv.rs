@@ -1,0 +1,51 @@
+//! CSV, with numbers that read back exactly and text that no spreadsheet takes for a formula.
+
+use super::Export;
+use crate::results::Part;
+use crate::{Result, Results};
+use socsweep_model::Kind;
+use socsweep_model::text::spreadsheet_safe;
+use std::io::Write;
+
+pub fn text_cell(text: &str) -> String {
+    let text = spreadsheet_safe(text);
+    // Some spreadsheets also split at semicolons and tabs.
+    if text.contains([',', '"', '\n', '\r', ';', '\t']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+}
+
+pub fn write(export: &Export, results: &Results, out: &mut (dyn Write + Send)) -> Result<()> {
+    let names = export
+        .columns
+        .iter()
+        .map(|column| column.name.as_str())
+        .chain(export.constants.iter().map(|constant| constant.0));
+    writeln!(out, "{}", names.map(text_cell).collect::<Vec<_>>().join(","))?;
+    let ending =
+        export.constants.iter().map(|(_, value)| text_cell(value)).fold(String::new(), |all, cell| all + "," + &cell)
+            + "\n";
+    export.pieces(results, |part| encode(export, &part, &ending), |text| Ok(out.write_all(&text)?))
+}
+
+fn encode(export: &Export, part: &Part, ending: &str) -> Vec<u8> {
+    let labels = |column| part.chunk.labels(column).iter().map(|label| text_cell(label)).collect::<Vec<String>>();
+    let columns: Vec<_> =
+        export.columns.iter().map(|column| (column.kind, part.named(&column.name), labels(column))).collect();
+    let (mut text, mut integers, mut floats) = (Vec::new(), itoa::Buffer::new(), ryu::Buffer::new());
+    for row in 0..part.rows.len() {
+        for (kind, cells, labels) in &columns {
+            let cell = cells[row];
+            let written = match kind {
+                _ if !cell.is_finite() => "",
+                Kind::Integer => integers.format(cell as i64),
+                Kind::Number => floats.format_finite(cell),
+                Kind::Boolean => ["false", "true"][usize::from(cell != 0.0)],
+                Kind::Choice | Kind::Text => labels.get(cell as usize).map_or("", String::as_str),
+            };
+            text.extend_from_slice(written.as_bytes());
+            text.push(b',');
+        }
+        text.pop();
+        text.extend_from_slice(ending.as_bytes());
+    }
+    text
+}

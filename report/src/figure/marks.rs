@@ -1,0 +1,249 @@
+//! The data marks of each kind of figure, and their keys in the legend.
+
+use super::canvas::{Canvas, GREY, INK, Place};
+use super::scale::Scale;
+use crate::views::{ChartKind, Point, View};
+use plotters::style::text_anchor::HPos;
+use plotters::style::{Color, RGBColor, WHITE};
+use socsweep_model::Basis;
+use socsweep_model::text::short;
+
+/// The colour-blind-safe palette of Okabe and Ito. Series also differ in marker, for grey-scale printing.
+const COLOURS: [RGBColor; 7] = [
+    RGBColor(0, 114, 178),
+    RGBColor(230, 159, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(213, 94, 0),
+    RGBColor(204, 121, 167),
+    RGBColor(86, 180, 233),
+    RGBColor(60, 60, 60),
+];
+/// Samples of the viridis colour map, whose lightness rises steadily.
+const VIRIDIS: [[f64; 3]; 5] =
+    [[68.0, 1.0, 84.0], [59.0, 82.0, 139.0], [33.0, 145.0, 140.0], [94.0, 201.0, 98.0], [253.0, 231.0, 37.0]];
+
+#[derive(Debug, Clone, Copy)]
+pub enum Key {
+    Line(usize),
+    Marker(usize),
+    Bar(usize),
+    Measured,
+    Interval,
+    Unsupported,
+    Front,
+}
+
+pub struct Plot<'a> {
+    pub x: &'a Scale,
+    pub y: &'a Scale,
+    pub top_left: Place,
+    pub bottom_right: Place,
+    /// Bars are listed from the top down.
+    pub y_runs_down: bool,
+}
+
+impl Plot<'_> {
+    pub fn place(&self, x: f64, y: f64) -> Place {
+        let ((left, top), (right, bottom)) = (self.top_left, self.bottom_right);
+        let up = if self.y_runs_down { 1.0 - self.y.share(y) } else { self.y.share(y) };
+        (left + (right - left) * self.x.share(x), bottom - (bottom - top) * up)
+    }
+}
+
+fn colour(series: usize) -> RGBColor {
+    COLOURS[series % COLOURS.len()]
+}
+
+pub fn heat(share: f64) -> RGBColor {
+    let position = share.clamp(0.0, 1.0) * 4.0;
+    let below = (position as usize).min(3);
+    let [r, g, b] = [0, 1, 2]
+        .map(|c| (VIRIDIS[below][c] + (VIRIDIS[below + 1][c] - VIRIDIS[below][c]) * (position - below as f64)) as u8);
+    RGBColor(r, g, b)
+}
+
+/// Circle, square, triangle, diamond, inverted triangle or pentagon.
+fn marker(canvas: &Canvas, series: usize, (x, y): Place, radius: f64, fill: RGBColor, edge: RGBColor) {
+    let (corners, turn, growth) =
+        [(14, 0.0, 1.0), (4, 0.5, 1.2), (3, 0.0, 1.35), (4, 0.0, 1.3), (3, 0.5, 1.35), (5, 0.0, 1.1)][series % 6];
+    let corner = |at: i32| {
+        let (sine, cosine) = ((f64::from(at) + turn) * std::f64::consts::TAU / f64::from(corners)).sin_cos();
+        (x + radius * growth * sine, y - radius * growth * cosine)
+    };
+    let outline: Vec<Place> = (0..corners + 2).map(corner).collect();
+    canvas.area(&outline[2..], fill);
+    canvas.line(&outline, edge, 0.55);
+}
+
+/// A filled marker is a measurement; an open one is the model's.
+fn point_marker(canvas: &Canvas, series: usize, point: &Point, place: Place, radius: f64) {
+    let (fill, edge) =
+        if point.basis == Some(Basis::Measured) { (colour(series), INK) } else { (WHITE, colour(series)) };
+    marker(canvas, series, place, radius, fill, edge);
+}
+
+/// A filled box, with a hatching of its own so that it survives grey-scale printing.
+fn bar(canvas: &Canvas, series: usize, (left, top): Place, (right, bottom): Place) {
+    canvas.rectangle((left, top), (right, bottom), colour(series));
+    let (slant, height) = ([None, Some(1.0), None, Some(-1.0), Some(0.0), Some(0.5)][series % 6], bottom - top);
+    let shifts = slant
+        .into_iter()
+        .chain((series % 6 == 2).then_some([1.0, -1.0]).into_iter().flatten())
+        .map(|slant| slant * height);
+    for shift in shifts {
+        for start in (0..)
+            .map(|step| left - shift.max(0.0) + 3.5 * f64::from(step))
+            .take_while(|start| start + shift.min(0.0) < right)
+        {
+            let [a, b] = [left, right].map(|edge| {
+                if shift == 0.0 { f64::from(edge == right) } else { ((edge - start) / shift).clamp(0.0, 1.0) }
+            });
+            canvas.line(&[a, b].map(|share| (start + shift * share, bottom - height * share)), WHITE.mix(0.7), 0.4);
+        }
+    }
+    canvas.line(&[(left, top), (right, top), (right, bottom), (left, bottom), (left, top)], INK, 0.3);
+}
+
+fn is_unsupported(point: &Point) -> bool {
+    point.basis >= Some(Basis::Extrapolated)
+}
+
+pub fn legend(view: &View) -> Vec<(Key, String)> {
+    let points = || view.series.iter().flat_map(|series| series.points.iter().chain(&series.measured));
+    let key = match view.kind {
+        ChartKind::Line => Key::Line,
+        ChartKind::Scatter => Key::Marker,
+        _ => Key::Bar,
+    };
+    let named = view.series.iter().enumerate().filter(|(_, series)| !series.name.is_empty());
+    let is_line = view.kind == ChartKind::Line;
+    let extras = [
+        (
+            Key::Measured,
+            "measured",
+            (is_line || view.kind == ChartKind::Scatter) && points().any(|point| point.basis == Some(Basis::Measured)),
+        ),
+        (Key::Interval, "90% interval", is_line && points().any(|point| point.low.is_some())),
+        (Key::Unsupported, "beyond measurements", is_line && points().any(is_unsupported)),
+        (Key::Front, "Pareto front", points().any(|point| point.on_front)),
+    ];
+    let extras = extras.into_iter().filter(|extra| extra.2).map(|(key, text, _)| (key, text.to_string()));
+    named.map(|(at, series)| (key(at), series.name.clone())).chain(extras).collect()
+}
+
+pub const KEY_WIDTH: f64 = 13.0;
+
+pub fn draw_key(canvas: &Canvas, key: Key, (left, y): Place) {
+    let (middle, right) = ((left + KEY_WIDTH / 2.0, y), left + KEY_WIDTH);
+    match key {
+        Key::Line(series) | Key::Marker(series) => {
+            if matches!(key, Key::Line(_)) {
+                canvas.line(&[(left, y), (right, y)], colour(series), 1.0);
+            }
+            marker(canvas, series, middle, 1.8, WHITE, colour(series));
+        }
+        Key::Bar(series) => bar(canvas, series, (left, y - 3.0), (right, y + 3.0)),
+        Key::Measured => marker(canvas, 0, middle, 2.4, GREY, INK),
+        Key::Interval => canvas.rectangle((left, y - 2.5), (right, y + 2.5), GREY.mix(0.25)),
+        Key::Unsupported => canvas.dashed((left, y), (right, y), GREY, 1.0),
+        Key::Front => {
+            canvas.line(&[(left, y), (right, y)], INK, 0.6);
+            marker(canvas, 0, middle, 3.4, WHITE, INK);
+        }
+    }
+}
+
+pub fn lines(canvas: &Canvas, view: &View, plot: &Plot) {
+    let at = |point: &Point| plot.place(point.x, point.y);
+    for (index, series) in view.series.iter().enumerate() {
+        for run in series.points.split(|point| point.low.is_none() || point.high.is_none()) {
+            let upper = run.iter().map(|point| plot.place(point.x, point.high.unwrap_or(point.y)));
+            let outline: Vec<Place> =
+                upper.chain(run.iter().rev().map(|point| plot.place(point.x, point.low.unwrap_or(point.y)))).collect();
+            match run.len() {
+                0 => {}
+                1 => canvas.line(&outline, colour(index).mix(0.25), 6.0),
+                _ => canvas.area(&outline, colour(index).mix(0.22)),
+            }
+        }
+    }
+    for (index, series) in view.series.iter().enumerate() {
+        // Categories have no order, so nothing joins them.
+        for pair in series.points.windows(2).filter(|_| view.x.labels.is_empty()) {
+            match pair.iter().any(is_unsupported) {
+                true => canvas.dashed(at(&pair[0]), at(&pair[1]), colour(index), 1.0),
+                false => canvas.line(&[at(&pair[0]), at(&pair[1])], colour(index), 1.0),
+            }
+        }
+        for point in series.points.iter().step_by(series.points.len().div_ceil(20).max(1)) {
+            point_marker(canvas, index, point, at(point), 1.7);
+        }
+    }
+    for (index, series) in view.series.iter().enumerate() {
+        series.measured.iter().for_each(|point| point_marker(canvas, index, point, at(point), 2.4));
+    }
+}
+
+pub fn scatter(canvas: &Canvas, view: &View, plot: &Plot) {
+    let points = || {
+        view.series.iter().enumerate().flat_map(|(index, series)| series.points.iter().map(move |point| (index, point)))
+    };
+    let mut front: Vec<Place> =
+        points().filter(|(_, point)| point.on_front).map(|(_, point)| plot.place(point.x, point.y)).collect();
+    front.sort_by(|a, b| a.0.total_cmp(&b.0));
+    front.dedup();
+    points()
+        .filter(|(_, p)| !p.on_front)
+        .for_each(|(index, point)| point_marker(canvas, index, point, plot.place(point.x, point.y), 1.6));
+    if view.is_one_front {
+        canvas.line(&front, INK, 0.6);
+    }
+    front.iter().for_each(|&place| marker(canvas, 0, place, 3.4, WHITE, INK));
+    points()
+        .filter(|(_, p)| p.on_front)
+        .for_each(|(index, point)| point_marker(canvas, index, point, plot.place(point.x, point.y), 1.6));
+}
+
+/// The end of each bar, with its parts stacked.
+pub fn bar_ends(view: &View) -> Vec<f64> {
+    (0..view.y.labels.len()).map(|bar| view.series.iter().map(|series| series.points[bar].x).sum()).collect()
+}
+
+pub fn bars(canvas: &Canvas, view: &View, plot: &Plot) {
+    for (row, end) in bar_ends(view).into_iter().enumerate() {
+        let (mut start, y) = (0.0, row as f64);
+        for (index, series) in view.series.iter().enumerate().filter(|(_, series)| series.points[row].x > 0.0) {
+            bar(canvas, index, plot.place(start, y - 0.33), plot.place(start + series.points[row].x, y + 0.33));
+            start += series.points[row].x;
+        }
+        let (x, y) = plot.place(end, y);
+        let rounded = if view.kind == ChartKind::Importance {
+            (10.0 * end).round() / 10.0
+        } else {
+            format!("{end:.2e}").parse().unwrap_or(end)
+        };
+        canvas.text(&short(rounded), (x + 2.0, y), 6.5, HPos::Left, INK);
+    }
+}
+
+pub fn cells(canvas: &Canvas, view: &View, plot: &Plot, colours: &Scale) {
+    for point in view.series.iter().flat_map(|series| &series.points) {
+        let (z, from, to) = (
+            point.z.unwrap_or(f64::NAN),
+            plot.place(point.x - 0.5, point.y + 0.5),
+            plot.place(point.x + 0.5, point.y - 0.5),
+        );
+        // A slight overlap keeps viewers from showing seams.
+        canvas.rectangle(from, (to.0 + 0.15, to.1 + 0.15), heat(colours.share(z)));
+        if to.0 - from.0 > 22.0 && to.1 - from.1 > 8.0 {
+            let text = short(format!("{z:.2e}").parse().unwrap_or(z));
+            canvas.text(
+                &text,
+                plot.place(point.x, point.y),
+                6.0,
+                HPos::Center,
+                if colours.share(z) < 0.55 { WHITE } else { INK },
+            );
+        }
+    }
+}

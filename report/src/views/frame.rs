@@ -1,0 +1,305 @@
+//! What all views share: choosing columns, holding the free parameters, and saying so.
+
+use super::{Aggregate, Axis, ChartQuery, Point, Series, View};
+use crate::results::Part;
+use crate::{Result, Results, RowId, Selection, listed};
+use rustc_hash::FxHashMap;
+use socsweep_model::text::readable;
+use socsweep_model::{Basis, Column, Invalid, Kind, Objective, Role, Schema};
+
+/// More series than this cannot be told apart.
+pub const MOST_SERIES: usize = 12;
+
+pub struct Frame<'a> {
+    pub results: &'a Results<'a>,
+    pub schema: &'a Schema,
+    pub query: &'a ChartQuery,
+    /// Only designs that fit are drawn.
+    pub selection: Selection,
+    pub notes: Vec<String>,
+}
+
+/// The rows that share a place in a chart.
+#[derive(Debug, Clone, Copy)]
+pub struct Group {
+    pub best: RowId,
+    loss: f64,
+    sum: f64,
+    pub count: u64,
+}
+
+impl Group {
+    fn absorb(&mut self, other: Self) {
+        if other.loss < self.loss {
+            (self.best, self.loss) = (other.best, other.loss);
+        }
+        self.sum += other.sum;
+        self.count += other.count;
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.sum / self.count as f64
+    }
+}
+
+/// Sorts a parameter's cells into at most `most` bins: one for each value, or else of equal width.
+pub struct Bins<'a> {
+    values: &'a [f64],
+    low: f64,
+    width: f64,
+    pub count: usize,
+}
+
+impl<'a> Bins<'a> {
+    pub fn new(column: &'a Column, most: usize) -> Self {
+        let (values, low, high) =
+            column.swept.as_ref().map_or((&[][..], 0.0, 0.0), |swept| (&swept.values[..], swept.min, swept.max));
+        let values = if values.len() <= most || !column.is_numeric() { values } else { &[] };
+        let count = if values.is_empty() { most } else { values.len() };
+        Self { values, low, width: (high - low) / most as f64, count }
+    }
+
+    pub fn are_exact(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// An empty cell goes into an extra bin after the others.
+    #[inline]
+    pub fn of(&self, cell: f64) -> usize {
+        match self.are_exact() {
+            _ if cell.is_nan() => self.count,
+            true => self.values.partition_point(|&value| value < cell),
+            false => (((cell - self.low) / self.width) as usize).min(self.count - 1),
+        }
+    }
+
+    pub fn middle(&self, bin: usize) -> f64 {
+        self.values.get(bin).copied().unwrap_or(self.low + (bin as f64 + 0.5) * self.width)
+    }
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(results: &'a Results<'a>, query: &'a ChartQuery) -> Result<Self> {
+        let schema = results.schema;
+        let mut selection = Selection::new(schema, &query.filter)?.fitting();
+        for assignment in listed(query.fix.as_deref()) {
+            let (name, value) =
+                assignment.split_once('=').ok_or_else(|| Invalid::new("fix", "write it as name=value,name=value"))?;
+            let at = schema.require("fix", name)?;
+            selection
+                .pins
+                .push((at, schema.columns[at].cell(&value.into()).map_err(|message| Invalid::new("fix", message))?));
+        }
+        let notes = selection
+            .conditions
+            .iter()
+            .map(|condition| format!("Where {}.", condition.text.replace("==", "=")))
+            .collect();
+        Ok(Self { results, schema, query, selection, notes })
+    }
+
+    /// The numeric column that the query names in `field`, or else `usual`, or else the first metric.
+    pub fn metric(&self, field: &str, named: &Option<String>, usual: &Option<String>) -> Result<usize> {
+        let name = named.as_ref().or(usual.as_ref()).or(self.schema.metrics().first().map(|metric| &metric.name));
+        Ok(self
+            .schema
+            .require_numeric(field, name.ok_or_else(|| Invalid::new(field, "the sweep has no metrics yet"))?)?)
+    }
+
+    /// The parameter that the query names in `field`, or else the swept one of widest range that is not `taken`.
+    pub fn parameter(&self, field: &str, named: &Option<String>, taken: &[usize]) -> Result<usize> {
+        let parameters = self.schema.parameters();
+        if let Some(name) = named {
+            let at = self.schema.require(field, name)?;
+            return if at < parameters.len() {
+                Ok(at)
+            } else {
+                Err(Invalid::new(field, format!("`{name}` is not a parameter")).into())
+            };
+        }
+        let merit = |&at: &usize| {
+            let span =
+                parameters[at].swept.as_ref().map_or(0.0, |swept| (swept.max - swept.min) / (swept.min.abs() + 1.0));
+            (!taken.contains(&at), parameters[at].varies(), parameters[at].is_numeric(), span.to_bits())
+        };
+        Ok((0..parameters.len()).rev().max_by_key(merit).unwrap_or(0))
+    }
+
+    /// The parameters that tell series apart.
+    pub fn series_columns(&self, taken: &[usize]) -> Result<Vec<usize>> {
+        let Some(names) = &self.query.series else {
+            let usual = self.schema.presentation.series.as_ref().and_then(|name| self.schema.position(name));
+            return Ok(usual
+                .filter(|at| !taken.contains(at) && self.schema.columns[*at].varies())
+                .into_iter()
+                .collect());
+        };
+        let column = |name: &String| match self.schema.require("series", name)? {
+            at if self.schema.columns[at].kind == Kind::Text => {
+                Err(Invalid::new("series", format!("`{name}` is free text")).into())
+            }
+            at => Ok(at),
+        };
+        listed(Some(names)).iter().take(self.schema.columns.len()).map(column).collect()
+    }
+
+    pub fn series_name(&self, columns: &[usize], cells: &[f64]) -> String {
+        let part = |(&at, &cell): (&usize, &f64)| {
+            let column = &self.schema.columns[at];
+            match column.kind {
+                Kind::Choice => readable(&column.value(cell)),
+                Kind::Boolean => format!("{}{}", if cell == 0.0 { "no " } else { "" }, column.label),
+                _ => format!("{} {}", column.label, readable(&column.value(cell))),
+            }
+        };
+        columns.iter().zip(cells).filter(|(_, cell)| !cell.is_nan()).map(part).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The swept parameters of a role that are neither shown, nor held, nor set by a filter.
+    fn free(&self, role: Role, shown: &[usize]) -> Vec<usize> {
+        let is_free = |at: &usize| !shown.contains(at) && self.selection.pins.iter().all(|pin| pin.0 != *at);
+        self.schema.varying(role).into_iter().filter(is_free).collect()
+    }
+
+    /// Holds the free parameters of the problem at the selected problem nearest the defaults, or else the largest.
+    pub fn hold_problem(&mut self, shown: &[usize]) -> Result<()> {
+        let free = self.free(Role::Problem, shown);
+        let defaults: Vec<f64> = free
+            .iter()
+            .map(|&at| self.schema.columns[at].cell(&self.schema.columns[at].default).unwrap_or(f64::NAN))
+            .collect();
+        let rank = |cell: f64, default: f64| if cell == default { f64::INFINITY } else { cell };
+        let of_part = |part: Part| {
+            let mut part = part;
+            let mut ranks = Vec::new();
+            for (&at, &default) in free.iter().zip(&defaults) {
+                let cells = part.column(at);
+                let top = cells.iter().map(|&cell| rank(cell, default)).fold(f64::NAN, f64::max);
+                let mut kept = cells.iter().map(|&cell| top.is_nan() || rank(cell, default) == top);
+                part.rows.retain(|_| kept.next() == Some(true));
+                ranks.push(top);
+            }
+            ranks
+        };
+        let mut best: Vec<f64> = Vec::new();
+        if !free.is_empty() {
+            self.results.fold(&self.selection, of_part, |ranks| {
+                if ranks > best {
+                    best = ranks;
+                }
+            })?;
+        }
+        let held = free
+            .iter()
+            .zip(best)
+            .zip(defaults)
+            .map(|((&at, rank), default)| (at, if rank.is_infinite() { default } else { rank }));
+        self.selection.pins.extend(held.filter(|pin| !pin.1.is_nan()));
+        Ok(())
+    }
+
+    /// Holds the problem unless a mean is asked for, and groups the rows by `keys`. Says what was aggregated.
+    pub fn groups(
+        &mut self,
+        shown: &[usize],
+        objective: Objective,
+        most: usize,
+        keys: impl Fn(&Part) -> Vec<u64> + Sync,
+    ) -> Result<Vec<Group>> {
+        let is_mean = self.query.aggregate == Aggregate::Mean;
+        if !is_mean {
+            self.hold_problem(shown)?;
+        }
+        let of_part = |part: Part| {
+            let mut groups: FxHashMap<u64, Group> = FxHashMap::default();
+            for (row, (key, value)) in keys(&part)
+                .into_iter()
+                .zip(part.column(objective.column))
+                .enumerate()
+                .filter(|(_, pair)| pair.1.is_finite())
+            {
+                let group = Group { best: part.id(row), loss: objective.loss(value), sum: value, count: 1 };
+                groups.entry(key).and_modify(|known| known.absorb(group)).or_insert(group);
+            }
+            groups
+        };
+        let mut groups: FxHashMap<u64, Group> = FxHashMap::default();
+        self.results.scan(&self.selection, of_part, |found| {
+            for (key, group) in found {
+                groups.entry(key).and_modify(|known| known.absorb(group)).or_insert(group);
+            }
+            if groups.len() <= most { Ok(()) } else { Err(too_many_series()) }
+        })?;
+        if groups.values().any(|group| group.count > 1) {
+            let free = [self.free(Role::Design, shown), self.free(Role::Problem, shown)].concat();
+            let names: Vec<&str> = free.iter().map(|&at| self.schema.columns[at].name.as_str()).collect();
+            let over = if names.is_empty() { "neighbouring values".into() } else { names.join(", ") };
+            self.notes.push(format!("{} over {over}.", if is_mean { "Mean" } else { "Best" }));
+        }
+        let mut groups: Vec<Group> = groups.into_values().collect();
+        groups.sort_by_key(|group| group.best);
+        Ok(groups)
+    }
+
+    /// The points of the given rows, sorted into series.
+    pub fn series_of(&self, ids: &[RowId], [x, y]: [usize; 2], series: &[usize], most: usize) -> Result<Vec<Series>> {
+        let basis = self.schema.require("basis", "basis")?;
+        let (low, high) = self.schema.interval(y).unzip();
+        let columns = [&[x, y, basis, low.unwrap_or(y), high.unwrap_or(y)], series].concat();
+        let mut rows: Vec<(Vec<f64>, RowId)> =
+            self.results.cells(ids, &columns)?.into_iter().zip(ids.iter().copied()).collect();
+        let order = |a: &[f64], b: &[f64]| {
+            a.iter()
+                .zip(b)
+                .map(|(a, b)| a.total_cmp(b))
+                .find(|order| order.is_ne())
+                .unwrap_or(std::cmp::Ordering::Equal)
+        };
+        rows.sort_by(|a, b| order(&a.0[5..], &b.0[5..]).then(order(&a.0[..2], &b.0[..2])));
+        let point = |(cells, id): &(Vec<f64>, RowId)| Point {
+            low: low.and(Some(cells[3])).filter(|bound| bound.is_finite()),
+            high: high.and(Some(cells[4])).filter(|bound| bound.is_finite()),
+            basis: Basis::ALL.get(cells[2] as usize).copied().filter(|_| !cells[2].is_nan()),
+            row_id: Some(*id),
+            ..Point::at(cells[0], cells[1])
+        };
+        let of_rows = |rows: &[(Vec<f64>, RowId)]| Series {
+            name: self.series_name(series, &rows[0].0[5..]),
+            points: rows.iter().map(point).collect(),
+            measured: Vec::new(),
+        };
+        let all: Vec<Series> = rows.chunk_by(|a, b| order(&a.0[5..], &b.0[5..]).is_eq()).map(of_rows).collect();
+        if all.len() <= most { Ok(all) } else { Err(too_many_series()) }
+    }
+
+    pub fn finish(self, x: Axis, y: Axis, series: Vec<Series>) -> View {
+        let held = |&(at, cell): &(usize, f64)| {
+            format!("{} = {}", self.schema.columns[at].name, readable(&self.schema.columns[at].value(cell)))
+        };
+        let held: Vec<String> = self.selection.pins.iter().map(held).collect();
+        let has =
+            |basis: &Basis| series.iter().flat_map(|series| &series.points).any(|point| point.basis == Some(*basis));
+        let bases: Vec<&str> = Basis::ALL.into_iter().filter(has).map(Basis::name).collect();
+        let mut notes = self.notes.clone();
+        notes.splice(..0, (!held.is_empty()).then(|| format!("At {}.", held.join(", "))));
+        notes.extend(
+            (!bases.is_empty()).then(|| {
+                format!("{}: {}.", if bases == ["measured"] { "Basis" } else { "Modelled" }, bases.join(", "))
+            }),
+        );
+        View {
+            kind: self.query.kind,
+            x,
+            y,
+            z: None,
+            series,
+            is_one_front: false,
+            note: notes.join(" "),
+            provenance: self.results.provenance.clone(),
+        }
+    }
+}
+
+pub fn too_many_series() -> crate::Error {
+    Invalid::new("series", "gives too many series to tell apart; choose other parameters or add a filter").into()
+}
