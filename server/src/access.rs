@@ -1,0 +1,104 @@
+//! Who may do what: request rate, tokens, and the checks that keep other sites' pages out.
+
+use crate::App;
+use crate::error::{Problem, Result};
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use socsweep_store::Access;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+pub const COOKIE_NAME: &str = "socsweep_token";
+/// These are posted to, but change nothing.
+const READING_POSTS: [&str; 2] = ["/api/v1/evaluate", "/api/v1/check"];
+
+fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or("?"))
+}
+
+/// The token of the Authorization header, or else of the dashboard's cookie.
+fn secret(headers: &HeaderMap) -> Option<&str> {
+    let bearer = text(headers, header::AUTHORIZATION)
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let cookies = || text(headers, header::COOKIE).into_iter().flat_map(|all| all.split(';'));
+    bearer
+        .map(|(_, secret)| secret.trim())
+        .or_else(|| cookies().find_map(|cookie| cookie.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')))
+}
+
+impl App {
+    pub(crate) async fn needs_token(&self) -> Result<bool> {
+        Ok(self.config.always_needs_token || !self.store.tokens().await?.is_empty())
+    }
+
+    /// What the request's token allows, if it has a valid one.
+    pub(crate) async fn token_access(&self, headers: &HeaderMap) -> Result<Option<Access>> {
+        let Some(secret) = secret(headers) else { return Ok(None) };
+        Ok(self.store.access_of(secret).await?)
+    }
+
+    /// Another site can point its own name at this machine, but it cannot be served from a bare address.
+    fn is_own_host(&self, host: &str) -> bool {
+        let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+        name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+            || self
+                .config
+                .hosts
+                .iter()
+                .map(String::as_str)
+                .chain(["localhost"])
+                .any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    async fn admit(&self, method: &Method, path: &str, headers: &HeaderMap, client: Option<IpAddr>) -> Result<()> {
+        let forbid = |detail: &str| Err(Problem::new(StatusCode::FORBIDDEN, detail));
+        if self.config.in_process || !(path.starts_with("/api/v1/") || path == "/metrics") {
+            return Ok(());
+        }
+        if let Some((limiter, client)) = self.limiter.as_ref().zip(client) {
+            if limiter.len() > 10_000 {
+                limiter.retain_recent();
+            }
+            limiter
+                .check_key(&client)
+                .map_err(|_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "too many requests; slow down"))?;
+        }
+        if text(headers, header::CONTENT_LENGTH)
+            .and_then(|length| length.parse().ok())
+            .is_some_and(|length: usize| length > crate::MAX_BODY_BYTES)
+        {
+            return Err(crate::extract::too_large());
+        }
+        let (is_safe, host) =
+            (matches!(*method, Method::GET | Method::HEAD), text(headers, header::HOST).unwrap_or_default());
+        let is_foreign =
+            |origin: &str| origin.split_once("://").is_none_or(|(_, origin)| !origin.eq_ignore_ascii_case(host));
+        if !is_safe && text(headers, header::ORIGIN).is_some_and(is_foreign) {
+            return forbid("Origin: a page from another origin may not change anything here");
+        }
+        if !self.needs_token().await? {
+            return if self.is_own_host(host) {
+                Ok(())
+            } else {
+                forbid("Host: without tokens, this name must be listed with `serve --allow-host`")
+            };
+        }
+        let needed = if is_safe || READING_POSTS.contains(&path) { Access::Read } else { Access::Write };
+        match self.token_access(headers).await? {
+            _ if path == "/api/v1/session" => Ok(()),
+            None => Err(Problem::new(StatusCode::UNAUTHORIZED, "Authorization: a valid token is needed")),
+            Some(access) if access < needed => forbid("Authorization: this token may only read"),
+            Some(_) => Ok(()),
+        }
+    }
+}
+
+pub async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response> {
+    let (parts, body) = request.into_parts();
+    let client = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.0.ip());
+    app.admit(&parts.method, parts.uri.path(), &parts.headers, client).await?;
+    Ok(next.run(Request::from_parts(parts, body)).await)
+}

@@ -1,0 +1,74 @@
+//! What exists, how far to trust it, and the evaluation of one design.
+
+use super::{Routes, Shared};
+use crate::error::Result;
+use crate::extract::Document;
+use axum::Json;
+use axum::extract::State;
+use serde_json::{Value, json};
+use socsweep_model::document::Fields;
+use socsweep_model::validation::Validation;
+use socsweep_model::{Description, Device, Record, workloads};
+use socsweep_worker::{blocking, evaluate_one};
+use std::sync::LazyLock;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+pub fn routes() -> Routes {
+    let lists = Routes::new().routes(routes!(list_workloads)).routes(routes!(benchmarks)).routes(routes!(devices));
+    lists.routes(routes!(validation)).routes(routes!(evaluate))
+}
+
+/// The workloads, with their parameters and metrics
+#[utoipa::path(get, path = "/workloads", responses((status = 200, description = "All workloads", body = Vec<Description>)))]
+async fn list_workloads() -> Json<Vec<Description>> {
+    Json(workloads::ALL.iter().map(|workload| workload.describe()).collect())
+}
+
+/// What a sweep with `mode = "measure"` can run
+#[utoipa::path(get, path = "/benchmarks", responses((status = 200, description = "All benchmarks", body = Vec<Description>)))]
+async fn benchmarks() -> Json<Vec<Description>> {
+    Json(socsweep_worker::benchmarks())
+}
+
+/// The built-in devices
+#[utoipa::path(get, path = "/devices", responses((status = 200, description = "All devices", body = Vec<Device>)))]
+async fn devices() -> Json<&'static [Device]> {
+    Json(Device::built_in())
+}
+
+/// Each model against its measurements and its paper's claims
+#[utoipa::path(get, path = "/validation", responses((status = 200, description = "One entry a workload", body = Vec<Validation>)))]
+async fn validation() -> Result<Json<Vec<Validation>>> {
+    static ALL: LazyLock<socsweep_model::Result<Vec<Validation>>> = LazyLock::new(Validation::all);
+    Ok(Json(blocking(|| ALL.clone()).await??))
+}
+
+#[derive(ToSchema)]
+#[schema(example = json!({"workload": "rprop", "parameters": {"block_size": 8, "work_items": 8}}))]
+struct Evaluation {
+    workload: String,
+    /// A built-in name or a whole device document.
+    device: Option<Value>,
+    calibration: Option<String>,
+    /// They may also stand beside `workload`.
+    #[schema(value_type = Option<Object>)]
+    parameters: Record,
+}
+
+/// Evaluate one design
+#[utoipa::path(post, path = "/evaluate", request_body = Evaluation, responses((status = 200, description = "The design's row, flat", body = Object)))]
+async fn evaluate(State(app): Shared, Document(document): Document) -> Result<Json<Record>> {
+    let mut fields = Fields::new("", document);
+    let mut request = Evaluation {
+        workload: fields.take("workload").unwrap_or_default(),
+        device: fields.take("device"),
+        calibration: fields.take("calibration"),
+        parameters: fields.take("parameters").or_else(|| fields.take("params")).unwrap_or_default(),
+    };
+    request.parameters.extend(fields.rest());
+    let Evaluation { workload, device, calibration, parameters } = fields.finish(request)?;
+    let spec = json!({"name": "evaluate", "workload": workload, "device": device, "calibration": calibration, "space": parameters});
+    let recipe = app.recipe_of(spec).await?;
+    Ok(Json(blocking(move || evaluate_one(recipe)).await??))
+}

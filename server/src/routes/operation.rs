@@ -1,0 +1,88 @@
+//! Workers, signing in, health and metrics.
+
+use super::{Routes, Shared};
+use crate::access::COOKIE_NAME;
+use crate::error::Result;
+use crate::extract::Document;
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use serde::Serialize;
+use socsweep_model::Invalid;
+use socsweep_store::{Access, WorkerInfo};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(workers)).routes(routes!(session, sign_in, sign_out))
+}
+
+pub fn root_routes() -> Routes {
+    Routes::new().routes(routes!(health)).routes(routes!(readiness)).routes(routes!(metrics))
+}
+
+/// The workers heard from in the last minute
+#[utoipa::path(get, path = "/workers", responses((status = 200, description = "One entry for each worker and queue", body = Vec<WorkerInfo>)))]
+async fn workers(State(app): Shared) -> Result<Json<Vec<WorkerInfo>>> {
+    Ok(Json(app.store.workers().await?))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Session {
+    needs_token: bool,
+    /// Absent if the caller may do nothing.
+    access: Option<Access>,
+}
+
+/// What the caller may do
+#[utoipa::path(get, path = "/session", responses((status = 200, description = "The caller's access", body = Session)))]
+async fn session(State(app): Shared, headers: HeaderMap) -> Result<Json<Session>> {
+    let needs_token = app.needs_token().await?;
+    Ok(Json(Session {
+        needs_token,
+        access: if needs_token { app.token_access(&headers).await? } else { Some(Access::Write) },
+    }))
+}
+
+fn cookie(value: &str, attributes: &str) -> impl IntoResponse + use<> {
+    (
+        StatusCode::NO_CONTENT,
+        [(header::SET_COOKIE, format!("{COOKIE_NAME}={value}; Path=/api; HttpOnly; SameSite=Strict{attributes}"))],
+    )
+}
+
+/// Keep a token in a cookie, so that the dashboard's downloads and event streams carry it
+#[utoipa::path(post, path = "/session", request_body(content = Object, example = json!({"token": "ssw_..."})), responses((status = 204, description = "Signed in")))]
+async fn sign_in(State(app): Shared, headers: HeaderMap, Document(document): Document) -> Result<impl IntoResponse> {
+    let token = document["token"].as_str().unwrap_or_default().trim();
+    app.store.access_of(token).await?.ok_or_else(|| Invalid::new("token", "is not a valid token"))?;
+    let is_https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    Ok(cookie(token, if is_https { "; Secure" } else { "" }))
+}
+
+/// Forget the cookie
+#[utoipa::path(delete, path = "/session", responses((status = 204, description = "Signed out")))]
+async fn sign_out() -> impl IntoResponse {
+    cookie("", "; Max-Age=0")
+}
+
+/// The process is alive
+#[utoipa::path(get, path = "/healthz", responses((status = 200, description = "Alive", body = String)))]
+async fn health() -> &'static str {
+    "ok\n"
+}
+
+/// The database answers
+#[utoipa::path(get, path = "/readyz", responses((status = 200, description = "Ready", body = String)))]
+async fn readiness(State(app): Shared) -> Result<&'static str> {
+    app.store.ping().await?;
+    Ok("ready\n")
+}
+
+/// Prometheus metrics
+#[utoipa::path(get, path = "/metrics", responses((status = 200, description = "OpenMetrics text", content_type = "application/openmetrics-text")))]
+async fn metrics(State(app): Shared) -> Result<impl IntoResponse> {
+    let text = app.metrics.encode(&app.store.sweeps().await?, &app.store.workers().await?);
+    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}

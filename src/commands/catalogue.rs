@@ -1,0 +1,141 @@
+//! `workloads`, `devices` and `validate`.
+
+use crate::failure::Result;
+use crate::output::{print, print_json, table};
+use socsweep_model::text::{readable, short};
+use socsweep_model::validation::{Check, Validation};
+use socsweep_model::{Column, Description, Device, Role, workloads};
+
+#[derive(clap::Args)]
+pub struct Workloads {
+    /// Only this workload
+    name: Option<String>,
+    /// Describe the benchmarks, which `bench` and `mode = "measure"` run
+    #[arg(long)]
+    benchmarks: bool,
+    #[arg(long)]
+    json: bool,
+}
+
+impl Workloads {
+    pub fn run(self) -> Result<()> {
+        let descriptions: Vec<Description> = match (&self.name, self.benchmarks) {
+            (None, false) => workloads::ALL.iter().map(|workload| workload.describe()).collect(),
+            (None, true) => socsweep_bench::descriptions(),
+            (Some(name), false) => vec![workloads::named(name)?.describe()],
+            (Some(name), true) => vec![socsweep_bench::Benchmark::named(name)?.describe()],
+        };
+        if self.json {
+            return print_json(&descriptions);
+        }
+        let parameter = |column: &Column| {
+            let values = match column.min.zip(column.max) {
+                Some((min, max)) => format!("{} to {}", short(min), short(max)),
+                None if column.choices.len() > 6 => {
+                    format!("{}, … ({} in all)", column.choices[..3].join(", "), column.choices.len())
+                }
+                None => column.choices.join(", "),
+            };
+            let role = if column.role == Role::Problem { "problem" } else { "design" };
+            vec![
+                column.name.clone(),
+                role.into(),
+                readable(&column.default),
+                values,
+                column.title(),
+                column.help.clone(),
+            ]
+        };
+        for description in descriptions {
+            let device =
+                if description.device.is_empty() { String::new() } else { format!(" (on {})", description.device) };
+            let parameters = table(
+                &["parameter", "of the", "default", "values", "", ""],
+                description.parameters.iter().map(parameter),
+            );
+            let metrics = table(
+                &["metric", "", ""],
+                description.metrics.iter().map(|m| vec![m.name.clone(), m.title(), m.help.clone()]),
+            );
+            print(format_args!("{}: {}{device}\n\n{parameters}\n{metrics}\n", description.name, description.summary))?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Listing {
+    /// Only this one
+    name: Option<String>,
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn check_row(check: &Check) -> Vec<String> {
+    let [mean, worst] = [check.mean_error_percent, check.worst_error_percent].map(|error| format!("{error:.1}%"));
+    vec![
+        check.subject.clone(),
+        check.metric.clone(),
+        check.method.label().into(),
+        check.points.len().to_string(),
+        mean,
+        worst,
+    ]
+}
+
+pub const CHECK_HEADER: [&str; 6] = ["measurements", "metric", "method", "points", "mean error", "worst error"];
+
+impl Listing {
+    pub fn devices(self) -> Result<()> {
+        let devices =
+            self.name.as_deref().map(Device::named).transpose()?.map_or(Device::built_in(), std::slice::from_ref);
+        if self.json {
+            return print_json(&devices);
+        }
+        for device in devices {
+            let figures = device
+                .figures
+                .iter()
+                .map(|(key, figure)| vec![key.clone(), short(figure.value), figure.source.clone()]);
+            print(format_args!(
+                "{}: {}\n\n{}\n",
+                device.name,
+                device.summary,
+                table(&["figure", "value", "source"], figures)
+            ))?;
+        }
+        Ok(())
+    }
+
+    pub fn validate(self) -> Result<()> {
+        let validations = match &self.name {
+            Some(name) => vec![workloads::named(name)?.validate()?],
+            None => Validation::all()?,
+        };
+        if self.json {
+            return print_json(&validations);
+        }
+        for Validation { workload, checks, claims } in validations {
+            print(format_args!("{workload}\n\n"))?;
+            if !checks.is_empty() {
+                print(table(&CHECK_HEADER, checks.iter().map(check_row)) + "\n")?;
+            }
+            let rows = claims.iter().map(|claim| {
+                let verdict = if claim.holds { "holds" } else { "MISSES" };
+                vec![
+                    verdict.into(),
+                    claim.method.label().into(),
+                    claim.claim.clone(),
+                    claim.paper.clone(),
+                    claim.model.clone(),
+                ]
+            });
+            match (claims.is_empty(), checks.is_empty()) {
+                (false, _) => print(table(&["", "method", "claim", "paper", "model"], rows) + "\n")?,
+                (true, true) => print(" No paper or measurement describes it, so all its times are assumed.\n\n")?,
+                (true, false) => {}
+            }
+        }
+        print("In-sample figures compare a fit with the data that it was fitted to, so they flatter the model.\n")
+    }
+}

@@ -1,0 +1,248 @@
+//! `export`, `plot` and `best`.
+
+use super::sweeps::One;
+use crate::client::{Client, Payload, query};
+use crate::context::{Context, stop_on_signal};
+use crate::failure::{Failure, Result};
+use crate::output::{Destination, format_of, print, print_json, record_table, say};
+use axum::http::Method;
+use serde::Deserialize;
+use socsweep_model::{Record, Schema};
+use std::path::{Path, PathBuf};
+
+pub const TABLE_FORMATS: [&str; 3] = ["csv", "parquet", "tex"];
+
+pub async fn download(client: &Client, path: &str, output: Option<&Path>) -> Result<()> {
+    let (mut destination, stop) = (Destination::open(output)?, stop_on_signal()?);
+    let bar = indicatif::ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
+    bar.set_style(indicatif::ProgressStyle::with_template("{spinner} {bytes} written").unwrap_or_else(|_| bar.style()));
+    if output.is_none() {
+        bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+    }
+    let copied = stop
+        .run_until_cancelled(client.copy(
+            Method::GET,
+            path,
+            Payload::default(),
+            &mut bar.wrap_write(destination.writer()),
+        ))
+        .await;
+    copied.ok_or(Failure::Other("interrupted".into()))??;
+    destination.finish()
+}
+
+#[derive(clap::Args)]
+struct Rows {
+    #[command(flatten)]
+    sweep: One,
+    /// A condition such as 'alms <= 80%'; may be repeated
+    #[arg(long, visible_alias = "where", value_name = "CONDITION")]
+    filter: Vec<String>,
+}
+
+impl Rows {
+    fn query<'a>(&self, options: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
+        query(self.filter.iter().map(|filter| ("filter", Some(filter.clone()))).chain(options))
+    }
+}
+
+#[derive(clap::Args)]
+struct Choice {
+    /// Column names, separated by commas
+    #[arg(long)]
+    columns: Option<String>,
+    /// Metrics, separated by commas
+    #[arg(long, value_name = "METRICS")]
+    minimize: Option<String>,
+    #[arg(long, value_name = "METRICS")]
+    maximize: Option<String>,
+    /// The most rows; for the best designs, the most problems
+    #[arg(long)]
+    limit: Option<usize>,
+}
+
+impl Choice {
+    fn options(&self) -> [(&'static str, Option<String>); 4] {
+        let limit = self.limit.map(|limit| limit.to_string());
+        [
+            ("columns", self.columns.clone()),
+            ("minimize", self.minimize.clone()),
+            ("maximize", self.maximize.clone()),
+            ("limit", limit),
+        ]
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Export {
+    #[command(flatten)]
+    rows: Rows,
+    #[command(flatten)]
+    choice: Choice,
+    /// The default is standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// csv, parquet or tex; the default follows the file's extension
+    #[arg(long)]
+    format: Option<String>,
+    /// A column; -name sorts from high to low
+    #[arg(long, allow_hyphen_values = true)]
+    sort: Option<String>,
+    /// Only each problem's Pareto front
+    #[arg(long, visible_alias = "pareto")]
+    front: bool,
+}
+
+impl Export {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let format = format_of(self.output.as_deref(), self.format.as_deref(), &TABLE_FORMATS)?;
+        let query = self.rows.query(
+            self.choice.options().into_iter().chain([("sort", self.sort), ("front", Some(self.front.to_string()))]),
+        );
+        let (client, id) = self.rows.sweep.find(context).await?;
+        let sweep: socsweep_store::Sweep = client.get(&format!("/sweeps/{id}")).await?;
+        if sweep.status != socsweep_store::Status::Done {
+            say(format!(
+                "sweep {id} is {}: this has {} of its {} points",
+                sweep.status.name(),
+                sweep.points_done,
+                sweep.points_total
+            ));
+        }
+        download(&client, &format!("/sweeps/{id}/results.{format}?{query}"), self.output.as_deref()).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Plot {
+    #[command(flatten)]
+    rows: Rows,
+    /// The default is standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// svg, png, pdf, or the figure's data as csv or json; the default follows the file's extension
+    #[arg(long)]
+    format: Option<String>,
+    #[arg(long, value_parser = ["line", "scatter", "heatmap", "breakdown", "importance"])]
+    kind: Option<String>,
+    #[arg(long, short)]
+    x: Option<String>,
+    #[arg(long, short)]
+    y: Option<String>,
+    /// The metric that colours a heat map
+    #[arg(long, short)]
+    z: Option<String>,
+    /// The parameter that a line follows when x is a metric
+    #[arg(long)]
+    along: Option<String>,
+    /// Parameters that tell series apart, separated by commas
+    #[arg(long)]
+    series: Option<String>,
+    /// Parameters to hold, as hidden1=64,hidden2=32
+    #[arg(long)]
+    fix: Option<String>,
+    /// The best design of one problem, or the mean of all rows
+    #[arg(long, value_parser = ["best", "mean"])]
+    aggregate: Option<String>,
+    /// Scatter all problems, each with its own front
+    #[arg(long)]
+    all_problems: bool,
+    /// Mark the measured rows of this other sweep
+    #[arg(long, value_name = "ID")]
+    with: Option<String>,
+    #[arg(long, value_parser = ["auto", "linear", "log"])]
+    xscale: Option<String>,
+    #[arg(long, value_parser = ["auto", "linear", "log"])]
+    yscale: Option<String>,
+    /// One column of a paper, or two
+    #[arg(long, value_parser = ["single", "double"])]
+    size: Option<String>,
+    #[arg(long)]
+    dpi: Option<String>,
+    #[arg(long)]
+    title: Option<String>,
+}
+
+impl Plot {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let format = format_of(self.output.as_deref(), self.format.as_deref(), &["svg", "png", "pdf", "csv", "json"])?;
+        let all_problems = Some(self.all_problems.to_string());
+        let query = self.rows.query([
+            ("kind", self.kind),
+            ("x", self.x),
+            ("y", self.y),
+            ("z", self.z),
+            ("along", self.along),
+            ("series", self.series),
+            ("fix", self.fix),
+            ("aggregate", self.aggregate),
+            ("all_problems", all_problems),
+            ("with", self.with),
+            ("xscale", self.xscale),
+            ("yscale", self.yscale),
+            ("size", self.size),
+            ("dpi", self.dpi),
+            ("title", self.title),
+        ]);
+        let (client, id) = self.rows.sweep.find(context).await?;
+        download(&client, &format!("/sweeps/{id}/chart.{format}?{query}"), self.output.as_deref()).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Best {
+    #[command(flatten)]
+    rows: Rows,
+    #[command(flatten)]
+    choice: Choice,
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    total: usize,
+    rows: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+struct Definition {
+    schema: Schema,
+}
+
+impl Best {
+    /// With several objectives the best designs are the Pareto front.
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let named: Vec<&str> =
+            self.choice.minimize.iter().chain(&self.choice.maximize).flat_map(|names| names.split(',')).collect();
+        let route = if named.len() > 1 { "pareto" } else { "best" };
+        let (client, id) = self.rows.sweep.find(context).await?;
+        let page: Page =
+            client.get(&format!("/sweeps/{id}/{route}?{}", self.rows.query(self.choice.options()))).await?;
+        let shown = page.rows.iter().filter(|row| row.get("rank").is_none_or(|rank| rank == 1)).count();
+        if page.total == 0 {
+            say("no design fits and meets the limits");
+        } else if shown < page.total {
+            say(format!("showing {shown} of {}; narrow it with --filter or raise --limit", page.total));
+        }
+        if self.json {
+            return print_json(&page.rows);
+        }
+        let schema = client.get::<Definition>(&format!("/sweeps/{id}/definition")).await?.schema;
+        let leading = [&schema.presentation.main, &schema.presentation.cost];
+        let is_of_interest = |column: &&socsweep_model::Column| {
+            let name = &column.name;
+            let is_named =
+                named.contains(&name.as_str()) || self.rows.filter.iter().any(|filter| filter.contains(name.as_str()));
+            self.choice.columns.is_some()
+                || column.varies()
+                || is_named
+                || leading.contains(&&Some(name.clone()))
+                || name == "basis"
+        };
+        let names =
+            schema.columns.iter().filter(is_of_interest).map(|column| column.name.as_str()).chain(["rank", "tied"]);
+        let names: Vec<&str> = names.filter(|name| page.rows.iter().any(|row| row.contains_key(*name))).collect();
+        if names.is_empty() { Ok(()) } else { print(record_table(&names, &page.rows)) }
+    }
+}

@@ -1,0 +1,12 @@
+//! The subcommands, grouped by what they work on.
+
+pub mod catalogue;
+pub mod database;
+pub mod design;
+pub mod exports;
+pub mod figures;
+pub mod learn;
+pub mod measurements;
+pub mod run;
+pub mod service;
+pub mod sweeps;

@@ -1,0 +1,82 @@
+//! `run`: a whole sweep through the store and embedded workers.
+
+use super::exports::{TABLE_FORMATS, download};
+use super::service::Worker;
+use crate::context::{Context, read_spec, stop_on_signal};
+use crate::failure::{Failure, Result};
+use crate::output::{Destination, format_of, print, say};
+use crate::progress::wait_for;
+use socsweep_model::text::grouped;
+use socsweep_store::Status;
+use socsweep_worker::{Checked, WorkerOptions, private_queue, work};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// The sweep file
+    sweep: PathBuf,
+    /// Write the results here, as .csv, .parquet or .tex; `-` is CSV on stdout. Without it, the sweep's id is printed
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// A built-in device or a device file, in place of the sweep file's
+    #[arg(long)]
+    device: Option<String>,
+    #[command(flatten)]
+    worker: Worker,
+}
+
+impl Run {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let (mut spec, folder) = read_spec(&self.sweep)?;
+        spec.device = super::design::device_value(self.device.as_deref())?.or(spec.device);
+        let checked = Checked::new(context.recipe(spec, folder).await?).await?;
+        let (recipe, output) = (&checked.plan.recipe, self.output.as_deref());
+        let (format, queue) = (format_of(output, None, &TABLE_FORMATS)?, private_queue(recipe));
+        let options = WorkerOptions { only: Some(queue.clone()), ..self.worker.working_options()? };
+        // An output that cannot be written is better refused now than after hours.
+        if output.is_some_and(|path| !path.exists() || path.is_dir()) {
+            Destination::open(output)?;
+        }
+
+        let (stop, store, client) = (stop_on_signal()?, context.store().await?, context.client().await?);
+        let unfinished = store
+            .sweeps_like(recipe)
+            .await?
+            .into_iter()
+            .find(|sweep| sweep.queue == queue && sweep.status != Status::Done);
+        let id = match unfinished {
+            Some(sweep) => {
+                say(format!("resuming sweep {} at {} of {} points", sweep.id, sweep.points_done, sweep.points_total));
+                store.resume_sweep(sweep.id, &queue).await?.id
+            }
+            None => checked.submit(store, &queue, None).await?.id,
+        };
+        let (stop_workers, start) = (stop.child_token(), std::time::Instant::now());
+        let watching = async {
+            let ended = stop.run_until_cancelled(wait_for(&client, id)).await;
+            stop_workers.cancel();
+            ended
+        };
+        let (worked, ended) = tokio::join!(work(store.clone(), options, stop_workers.clone()), watching);
+        worked?;
+        let sweep = match ended {
+            Some(Ok(sweep)) => sweep,
+            Some(Err(failure)) => {
+                // Bad input that showed only on the way leaves nothing behind either.
+                if matches!(failure, Failure::BadInput(_)) && store.sweep(id).await.is_ok_and(|sweep| sweep.rows == 0) {
+                    store.delete_sweep(id).await?;
+                }
+                return Err(failure);
+            }
+            None => {
+                store.end_sweep(id, Status::Cancelled, None).await?;
+                return Err(Failure::Other(format!("interrupted; the same command resumes sweep {id}")));
+            }
+        };
+        say(format!("sweep {id}: {} rows in {:.2} s", grouped(sweep.rows as u64), start.elapsed().as_secs_f64()));
+        match output {
+            None => print(format_args!("{id}\n")),
+            Some(_) => download(&client, &format!("/sweeps/{id}/results.{format}"), output).await,
+        }
+    }
+}

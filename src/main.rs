@@ -1,0 +1,150 @@
+//! The `socsweep` command: parses arguments and calls the crates.
+
+mod client;
+mod commands;
+mod context;
+mod failure;
+mod output;
+mod progress;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use commands::{catalogue, database, design, exports, figures, learn, measurements, run, service, sweeps};
+use context::Context;
+use failure::Result;
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+/// Design-space exploration for OpenCL accelerators on CPU+FPGA chips.
+#[derive(Parser)]
+#[command(name = "socsweep", version, after_help = "Exit status: 0 on success, 2 for bad input, 1 otherwise.")]
+struct Cli {
+    #[command(flatten)]
+    context: Context,
+    /// Write logs as JSON lines. SOCSWEEP_LOG sets their level
+    #[arg(long, global = true, env = "SOCSWEEP_LOG_JSON", help_heading = "Global options")]
+    log_json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the bundled studies and serve the dashboard
+    Demo(service::Serve),
+    /// Serve the dashboard and the API, with embedded workers
+    Serve(service::Serve),
+    /// Work on queued sweeps
+    Worker(service::Worker),
+    /// List the workloads with their parameters and metrics
+    Workloads(catalogue::Workloads),
+    /// List the built-in devices
+    Devices(catalogue::Listing),
+    /// Evaluate one design and show where its time goes
+    Eval(design::Eval),
+    /// Run a whole sweep, with no server; an interrupted one resumes
+    Run(run::Run),
+    /// Queue a sweep for the workers
+    Submit(sweeps::Submit),
+    /// List the sweeps
+    List(sweeps::List),
+    /// Show a sweep's progress
+    Status(sweeps::Show),
+    /// Stop a sweep and keep its results so far
+    Cancel(sweeps::One),
+    /// Queue again what a sweep has not finished
+    Resume(sweeps::Show),
+    /// Delete a sweep with its results
+    Delete(sweeps::One),
+    /// Write a sweep's rows as CSV, Parquet or LaTeX
+    Export(exports::Export),
+    /// Draw a figure as SVG, PNG or PDF, or write its data as CSV
+    Plot(exports::Plot),
+    /// Show the best designs under limits
+    Best(exports::Best),
+    /// Write every paper's figures and tables
+    Figures(figures::Figures),
+    /// Show each model's error against the measurements
+    Validate(catalogue::Listing),
+    /// Import measurement tables and vendor reports
+    Import(measurements::Import),
+    /// Print the imported measurements
+    Measurements(measurements::List),
+    /// Refit a workload to your measurements
+    Calibrate(measurements::Calibrate),
+    /// Learn from a table and predict other designs, with 90% intervals
+    Predict(learn::Predict),
+    /// Print the designs to build next
+    Suggest(learn::Suggest),
+    /// Really run a workload on this machine
+    Bench(design::Bench),
+    /// Write a design's sources for the vendor's compiler
+    Emit(design::Emit),
+    /// Manage access tokens
+    #[command(subcommand)]
+    Token(database::Token),
+    /// Copy the database, while it is in use, to a new SQLite file
+    Backup(database::Copy),
+    /// Copy a backup or any socsweep SQLite file into the empty database
+    Restore(database::Copy),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+async fn dispatch(command: Command, context: &Context) -> Result<()> {
+    match command {
+        Command::Demo(arguments) => arguments.run(context, true).await,
+        Command::Serve(arguments) => arguments.run(context, false).await,
+        Command::Worker(arguments) => arguments.run(context).await,
+        Command::Workloads(arguments) => arguments.run(),
+        Command::Devices(arguments) => arguments.devices(),
+        Command::Eval(arguments) => arguments.run(context).await,
+        Command::Run(arguments) => arguments.run(context).await,
+        Command::Submit(arguments) => arguments.run(context).await,
+        Command::List(arguments) => arguments.run(context).await,
+        Command::Status(arguments) => arguments.status(context).await,
+        Command::Cancel(arguments) => arguments.cancel(context).await,
+        Command::Resume(arguments) => arguments.resume(context).await,
+        Command::Delete(arguments) => arguments.delete(context).await,
+        Command::Export(arguments) => arguments.run(context).await,
+        Command::Plot(arguments) => arguments.run(context).await,
+        Command::Best(arguments) => arguments.run(context).await,
+        Command::Figures(arguments) => tokio::task::block_in_place(|| arguments.run()),
+        Command::Validate(arguments) => arguments.validate(),
+        Command::Import(arguments) => arguments.run(context).await,
+        Command::Measurements(arguments) => arguments.run(context).await,
+        Command::Calibrate(arguments) => arguments.run(context).await,
+        Command::Predict(arguments) => arguments.run(),
+        Command::Suggest(arguments) => arguments.run(),
+        Command::Bench(arguments) => arguments.run(),
+        Command::Emit(arguments) => arguments.run(context).await,
+        Command::Token(arguments) => arguments.run(context).await,
+        Command::Backup(arguments) => arguments.backup(context).await,
+        Command::Restore(arguments) => arguments.restore(context).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "socsweep", &mut script);
+            output::print(String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let is_service = matches!(cli.command, Command::Demo(_) | Command::Serve(_) | Command::Worker(_));
+    // Only our own crates log: a library's messages could quote a database URL.
+    let level = std::env::var("SOCSWEEP_LOG").ok().and_then(|level| level.parse().ok());
+    let level = level.unwrap_or(if is_service { tracing::Level::INFO } else { tracing::Level::WARN });
+    let logs = tracing_subscriber::fmt().with_env_filter(format!("socsweep={level}")).with_writer(std::io::stderr);
+    let logs = logs.with_ansi(std::io::stderr().is_terminal()).log_internal_errors(false);
+    if cli.log_json {
+        logs.json().init()
+    } else {
+        logs.with_target(false).init()
+    }
+
+    let result = dispatch(cli.command, &cli.context).await;
+    cli.context.close().await;
+    // Exiting here does not wait for an abandoned evaluation or export on a blocking thread.
+    std::process::exit(result.map_or_else(|failure| failure.report(), |()| 0))
+}

@@ -1,0 +1,42 @@
+//! Progress bars on stderr, and waiting for a sweep under one.
+
+use crate::client::Client;
+use crate::failure::{Failure, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use socsweep_store::{Status, Sweep};
+use std::time::{Duration, Instant};
+
+pub fn bar(total: u64, what: &str) -> ProgressBar {
+    let template = format!("{{wide_bar}} {{human_pos}}/{{human_len}} {what}, {{elapsed}} so far, {{eta}} left");
+    let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// Waits until the sweep is over. Anything but `done` is a failure.
+pub async fn wait_for(client: &Client, id: i64) -> Result<Sweep> {
+    let (bar, start) = (bar(0, "points"), Instant::now());
+    let mut last_answer = start;
+    loop {
+        match client.get::<Sweep>(&format!("/sweeps/{id}")).await {
+            Ok(sweep) if sweep.status == Status::Done => return Ok(sweep),
+            Ok(sweep) if sweep.status.is_over() => return Err(failure_of(sweep)),
+            Ok(sweep) => {
+                last_answer = Instant::now();
+                bar.set_length(sweep.points_total as u64);
+                bar.set_position(sweep.points_done as u64);
+            }
+            // A database or a server that restarts must not end a wait of days.
+            Err(Failure::Other(_)) if last_answer > start && last_answer.elapsed() < Duration::from_secs(300) => {}
+            Err(failure) => return Err(failure),
+        }
+        tokio::time::sleep((start.elapsed() / 50).clamp(Duration::from_millis(10), Duration::from_millis(250))).await;
+    }
+}
+
+fn failure_of(sweep: Sweep) -> Failure {
+    match (sweep.error_field, sweep.error) {
+        (Some(field), Some(message)) => Failure::BadInput(format!("{field}: {message}")),
+        (_, Some(message)) => Failure::Other(format!("sweep {} failed: {message}", sweep.id)),
+        _ => Failure::Other(format!("sweep {} was cancelled", sweep.id)),
+    }
+}
