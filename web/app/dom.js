@@ -1,0 +1,108 @@
+// Builds elements. Text only ever becomes a text node, never markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number | boolean | null | undefined | ((event: Event) => unknown)>} [attributes]
+ * @param {Child[]} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : String(value));
+  }
+  fill(element, children);
+  return element;
+}
+
+/** @param {Child} child @returns {(Node | string)[]} */
+const nodes = (child) => (Array.isArray(child) ? child.flatMap(nodes) : child ? [child] : []);
+
+/** Replaces an element's content. Focus stays on the control with the same `data-key`.
+ * @param {Element} element @param {Child[]} children */
+export function fill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
+  element.replaceChildren(...nodes(children));
+  if (focused)
+    /** @type {HTMLElement | null} */ (element.querySelector(`[data-key="${CSS.escape(focused)}"]`))?.focus();
+}
+
+/** @param {string | null} title @param {Child[]} children */
+export const card = (title, ...children) => h("section", { class: "card" }, title && h("h2", {}, title), children);
+
+/** @param {Child[]} children */
+export const empty = (...children) => h("p", { class: "empty" }, children);
+
+/** @param {Child[]} children */
+export const note = (...children) => h("p", { class: "soft" }, children);
+
+/** @param {unknown} error */
+export const message = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {unknown} [error] */
+export const alertBox = (error = "") => h("p", { class: "error", role: "alert" }, message(error));
+
+/** @param {string} text @param {() => unknown} action @param {string} [key] */
+export const button = (text, action, key = text) =>
+  h("button", { type: "button", onclick: action, "data-key": key }, text);
+
+/** @param {string} label @param {HTMLElement} control */
+export const labelled = (label, control) => h("label", {}, h("span", {}, label), control);
+
+/** @param {string} label @param {(string | string[])[]} choices values, or pairs of value and text
+ * @param {string | null | undefined} chosen @param {(value: string) => void} change */
+export function select(label, choices, chosen, change) {
+  const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
+  const options = pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  const control = h("select", { "data-key": label, "aria-label": label }, options);
+  control.addEventListener("change", () => change(control.value));
+  return labelled(label, control);
+}
+
+/** @param {string} label @param {boolean} checked @param {(checked: boolean) => void} change */
+export function checkbox(label, checked, change) {
+  const box = h("input", { type: "checkbox", checked, "data-key": label });
+  box.addEventListener("change", () => change(box.checked));
+  return h("label", { class: "check" }, box, label);
+}
+
+/** A table that scrolls sideways in a narrow window.
+ * @param {string} label @param {Child[]} heads @param {Child[][]} rows @param {(column: number) => boolean} [isNumber] */
+export function table(label, heads, rows, isNumber = () => false) {
+  /** @param {"th" | "td"} tag @param {Child[]} cells */
+  const line = (tag, cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, at) => h(tag, { class: isNumber(at) && "number" }, cell)),
+    );
+  const content = h(
+    "table",
+    {},
+    h("thead", {}, line("th", heads)),
+    h(
+      "tbody",
+      {},
+      rows.map((row) => line("td", row)),
+    ),
+  );
+  return h("div", { class: "scroll", role: "group", "aria-label": label, tabindex: 0 }, content);
+}
+
+/** A form that shows its failure beside itself.
+ * @param {() => unknown} action @param {Child[]} children */
+export function form(action, ...children) {
+  const failure = alertBox();
+  /** @param {Event} event */
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    failure.textContent = "";
+    try {
+      await action();
+    } catch (error) {
+      failure.textContent = message(error);
+    }
+  };
+  return h("form", { onsubmit }, children, failure);
+}

@@ -1,0 +1,129 @@
+// The table of rows, and the best designs under limits.
+
+import { change, designAddress } from "../address.js";
+import { API, call, query } from "../api.js";
+import { button, checkbox, empty, h, note, select, table } from "../dom.js";
+import { cell, choices, isNumeric, metrics, named, show, swept, title } from "../format.js";
+
+const PAGE_ROWS = 50;
+
+/** @param {Exploration} exploration @param {(string | null)[]} [extra] */
+function shownColumns({ schema, options }, extra = []) {
+  const { main, cost } = schema.presentation;
+  const usual = [
+    ...swept(schema).map((column) => column.name),
+    main,
+    `${main}_low`,
+    `${main}_high`,
+    cost,
+    ...extra,
+    "fits",
+    "bottleneck",
+    "basis",
+  ];
+  return named(schema, options.get("columns")?.split(",") ?? usual);
+}
+
+/** @param {number} offset @param {number} total @param {string} what */
+function pager(offset, total, what) {
+  const turn = (/** @type {string} */ label, /** @type {number} */ to) =>
+    Object.assign(
+      button(label, () => change({ offset: String(Math.max(to, 0)) })),
+      { disabled: to <= -PAGE_ROWS || to >= total },
+    );
+  const position = `${what} ${show(offset + 1)} to ${show(Math.min(total, offset + PAGE_ROWS))} of ${show(total)}`;
+  return h(
+    "div",
+    { class: "row" },
+    turn("Previous", offset - PAGE_ROWS),
+    turn("Next", offset + PAGE_ROWS),
+    h("span", { class: "soft" }, position),
+  );
+}
+
+/** @param {number} id @param {Column[]} columns @param {Row[]} rows @param {(column: Column) => Child} head */
+function designTable(id, columns, rows, head) {
+  const standing = (/** @type {Row} */ row) =>
+    row.rank === 1 ? `best${row.tied ? ", tied" : ""}` : row.tied ? "tied" : "";
+  const line = (/** @type {Row} */ row) => [
+    [h("a", { href: designAddress(id, row.row_id) }, "Open"), " ", h("strong", {}, standing(row))],
+    ...columns.map((column) => cell(column, row)),
+  ];
+  return table(
+    "Designs",
+    ["Design", ...columns.map(head)],
+    rows.map(line),
+    (at) => at > 0 && isNumeric(columns[at - 1]),
+  );
+}
+
+/** @param {Exploration} exploration */
+export async function rowTable(exploration) {
+  const { id, schema, options } = exploration;
+  const [columns, offset, sort] = [shownColumns(exploration), Number(options.get("offset")), options.get("sort")];
+  const selection = { filter: options.getAll("filter"), front: options.get("front") };
+  /** @type {Page} */
+  const page = await call(`/sweeps/${id}/results?${query({ ...selection, sort, offset, limit: PAGE_ROWS })}`);
+  const head = (/** @type {Column} */ column) => {
+    const arrow = { [column.name]: " ▲", [`-${column.name}`]: " ▼" }[sort ?? ""] ?? "";
+    const flip = () => change({ sort: sort === column.name ? `-${column.name}` : column.name, offset: null });
+    return column.kind === "text" ? title(column) : button(title(column) + arrow, flip, column.name);
+  };
+  const toggle = (/** @type {Column} */ column) =>
+    checkbox(column.name, columns.includes(column), (on) => {
+      const kept = schema.columns.filter((other) => (other === column ? on : columns.includes(other)));
+      change({ columns: kept.map(({ name }) => name).join(",") || null });
+    });
+  // A sorted export must be held in memory, so a long one keeps the order of the sweep.
+  const request = query({ ...selection, columns: options.get("columns"), sort: page.total <= 200_000 ? sort : null });
+  const download = (/** @type {string[]} */ [format, label]) =>
+    h("a", { class: "button", download: true, href: `${API}/sweeps/${id}/results.${format}?${request}` }, label);
+  const formats = [["csv", "CSV"], ["parquet", "Parquet"], ...(page.total <= 5000 ? [["tex", "LaTeX"]] : [])];
+  const front = checkbox("Only the Pareto front of each problem", options.has("front"), (on) =>
+    change({ front: on ? "true" : null, offset: null }),
+  );
+  return [
+    h("div", { class: "row" }, h("div", { class: "grow" }, front), formats.map(download)),
+    h("details", { open: options.has("columns") }, h("summary", {}, "Choose columns"), schema.columns.map(toggle)),
+    page.total === 0
+      ? empty("No row passes these filters.")
+      : [designTable(id, columns, page.rows, head), pager(offset, page.total, "Rows")],
+  ];
+}
+
+/** @param {Exploration} exploration */
+export async function best(exploration) {
+  const { id, schema, options } = exploration;
+  const [goal] = named(schema, [options.get("goal"), schema.presentation.main]);
+  const [filter, offset] = [options.getAll("filter"), Number(options.get("offset"))];
+  const direction = options.get("direction") ?? (goal.better === "higher" ? "maximize" : "minimize");
+  /** @type {Page} */
+  const page = await call(`/sweeps/${id}/best?${query({ filter, [direction]: goal.name, offset, limit: PAGE_ROWS })}`);
+  const limited = metrics(schema)
+    .map(({ name }) => name)
+    .filter((name) => filter.some((text) => text.includes(name)));
+  const controls = [
+    select(
+      "Goal",
+      [
+        ["minimize", "least"],
+        ["maximize", "most"],
+      ],
+      direction,
+      (value) => change({ direction: value }),
+    ),
+    select("Of", choices(metrics(schema)), goal.name, (value) => change({ goal: value, direction: null })),
+  ];
+  return [
+    h("div", { class: "row controls" }, controls),
+    note(
+      "The filters above are the limits. Each problem has its own best design; those within its 90% interval are tied with it.",
+    ),
+    page.total === 0
+      ? empty("No design fits and meets these limits.")
+      : [
+          designTable(id, shownColumns(exploration, [goal.name, ...limited]), page.rows, title),
+          pager(offset, page.total, "Problems"),
+        ],
+  ];
+}

@@ -1,0 +1,62 @@
+// One parameter's field in the sweep builder.
+
+import { checkbox, h, labelled } from "../dom.js";
+import { show, title } from "../format.js";
+
+/** Reads `4, 8, 16`, `4..64 step 4`, `256..65536 x4` or JSON. What it cannot read, the server names.
+ * @param {string} text @returns {unknown} */
+function parseAxis(text) {
+  const value = (/** @type {string} */ item) =>
+    item.trim() !== "" && Number.isFinite(Number(item)) ? Number(item) : item.trim();
+  const range = /^(\S+?)\s*\.\.\s*([^\sx×]+)\s*(?:(step|[x×])\s*(\S+))?$/.exec(text);
+  if (range)
+    return {
+      from: value(range[1]),
+      to: value(range[2]),
+      ...(range[3] && { [range[3] === "step" ? "step" : "factor"]: value(range[4]) }),
+    };
+  try {
+    if (text.startsWith("[")) return JSON.parse(text);
+  } catch {
+    return text;
+  }
+  return text.replace(/,$/, "").split(",").map(value);
+}
+
+/** @param {unknown} axis */
+function axisText(axis) {
+  if (Array.isArray(axis)) return axis.some(Array.isArray) ? JSON.stringify(axis) : axis.join(", ");
+  if (typeof axis !== "object" || axis === null) return String(axis ?? "");
+  const { from, to, step, factor } = /** @type {Record<string, number>} */ (axis);
+  return `${from}..${to}${step ? ` step ${step}` : ""}${factor ? ` x${factor}` : ""}`;
+}
+
+/** Edits `space[key]`. Parameters that move together have no column of their own.
+ * @param {string} key @param {Column | undefined} column @param {Record<string, unknown>} space @param {() => void} changed */
+export function axisField(key, column, space, changed) {
+  const label = column ? `${title(column)} · ${key}` : `Together · ${key}`;
+  const options = column?.kind === "boolean" ? [false, true] : (column?.choices ?? []);
+  if (column && options.length > 0) {
+    const chosen = new Set([space[key] ?? column.default].flat());
+    const box = (/** @type {string | boolean} */ option) =>
+      checkbox(String(option), chosen.has(option), (checked) => {
+        chosen[checked ? "add" : "delete"](option);
+        space[key] = options.filter((other) => chosen.has(other));
+        changed();
+      });
+    return h("fieldset", {}, h("legend", {}, label), options.map(box));
+  }
+  const range = column?.min != null ? ` (from ${show(column.min)} to ${show(column.max)})` : "";
+  const input = h("input", {
+    type: "text",
+    value: axisText(space[key]),
+    placeholder: `${column?.default ?? ""}${range}`,
+    spellcheck: "false",
+  });
+  input.addEventListener("input", () => {
+    if (input.value.trim()) space[key] = parseAxis(input.value.trim());
+    else delete space[key];
+    changed();
+  });
+  return labelled(label, input);
+}

@@ -1,0 +1,156 @@
+// Uploading measurements, and calibrating a workload to them.
+
+import { call, post, query } from "../api.js";
+import { button, card, empty, fill, form, h, labelled, message, note, select, table } from "../dom.js";
+import { show } from "../format.js";
+import { checkTable } from "./validation.js";
+
+const PREVIEW_ROWS = 20;
+
+/** @param {Row[]} rows */
+function preview(rows) {
+  const names = [...new Set(rows.flatMap(Object.keys))];
+  return table(
+    "Rows",
+    names,
+    rows.slice(0, PREVIEW_ROWS).map((row) => names.map((name) => show(row[name]))),
+  );
+}
+
+/** @param {string[]} workloads @param {() => Promise<void>} refresh */
+function uploadForm(workloads, refresh) {
+  const inputs = {
+    file: h("input", { type: "file", multiple: true }),
+    folder: h("input", { type: "file", webkitdirectory: true }),
+    manifest: h("input", { type: "file" }),
+    dataset: h("input", { type: "text", value: "default" }),
+    pattern: h("input", { type: "text", placeholder: "b{block_size}_w{work_items}", size: 28 }),
+  };
+  const chosen = { workload: "", decimal: "" };
+  const [result, dryRun] = [h("div", { "aria-live": "polite" }), h("input", { type: "checkbox" })];
+  const upload = async () => {
+    const body = new FormData();
+    const reports = [...(inputs.folder.files ?? [])].filter(({ name }) =>
+      /(fit\.summary|acl_quartus_report\.txt|csynth\.xml|(?<!clock_)utilization.*\.rpt)$/i.test(name),
+    );
+    for (const file of [...(inputs.file.files ?? []), ...reports])
+      body.append("file", file, file.webkitRelativePath || file.name);
+    if (!body.has("file")) throw new Error("Choose a file, or a folder that holds reports.");
+    for (const file of inputs.manifest.files ?? []) body.append("manifest", file);
+    const given = {
+      workload: chosen.workload || null,
+      decimal: chosen.decimal || null,
+      pattern: inputs.pattern.value || null,
+    };
+    /** @type {{added: number, rows: Row[], notes: string[]}} */
+    const answer = await call(
+      `/measurements?${query({ ...given, dataset: inputs.dataset.value, dry_run: String(dryRun.checked) })}`,
+      { method: "POST", body },
+    );
+    const outcome = dryRun.checked ? "Nothing was stored." : `${show(answer.added)} of them are new.`;
+    fill(
+      result,
+      h("p", {}, `Understood ${show(answer.rows.length)} rows. ${outcome}`),
+      answer.notes.map((text) => note(text)),
+      preview(answer.rows),
+    );
+    await refresh();
+  };
+  return form(
+    upload,
+    h(
+      "div",
+      { class: "row controls" },
+      labelled("Tables or reports", inputs.file),
+      labelled("Or a folder of builds", inputs.folder),
+      labelled("Manifest, if any", inputs.manifest),
+    ),
+    h(
+      "div",
+      { class: "row controls" },
+      select("Workload", [["", "none"], ...workloads], "", (workload) => (chosen.workload = workload)),
+      labelled("Data set", inputs.dataset),
+      labelled("Folder pattern, if any", inputs.pattern),
+      select("Decimal mark", [["", "detect"], "point", "comma"], "", (decimal) => (chosen.decimal = decimal)),
+      h("label", { class: "check" }, dryRun, "Only show what is understood"),
+      h("button", { class: "primary" }, "Import"),
+    ),
+    result,
+  );
+}
+
+/** @param {string} dataset @param {string} workload @param {HTMLElement} result @param {() => Promise<void>} refresh */
+function calibrateForm(dataset, workload, result, refresh) {
+  const name = h("input", { type: "text", value: dataset, "aria-label": "The calibration's name" });
+  const calibrate = async () => {
+    /** @type {{version: number, warnings: string[], metrics: {before: Check, after: Check | null}[]}} */
+    const answer = await post("/calibrations", { name: name.value, workload, dataset });
+    const checks = answer.metrics.flatMap(({ before, after }) => [
+      { ...before, subject: "before" },
+      ...(after ? [{ ...after, subject: "after" }] : []),
+    ]);
+    fill(
+      result,
+      card(
+        `Stored as ${name.value}@${answer.version}`,
+        checkTable(checks),
+        answer.warnings.map((warning) => note(`Warning: ${warning}`)),
+      ),
+    );
+    await refresh();
+  };
+  return form(calibrate, h("div", { class: "row" }, name, h("button", {}, "Calibrate")));
+}
+
+export async function measurements() {
+  const [stored, result] = [h("div"), h("div", { "aria-live": "polite" })];
+  async function refresh() {
+    /** @type {[{dataset: string, workload: string}[], {name: string, version: number, workload: string}[]]} */
+    const [rows, calibrations] = await Promise.all([call("/measurements"), call("/calibrations")]);
+    const sets = [...new Map(rows.map((row) => [`${row.dataset}/${row.workload}`, row])).values()].map(
+      ({ dataset, workload }) => [
+        dataset,
+        workload || "–",
+        show(rows.filter((row) => row.dataset === dataset && row.workload === workload).length),
+        workload && calibrateForm(dataset, workload, result, refresh),
+        button(
+          "Delete",
+          () =>
+            confirm(`Delete the data set "${dataset}"?`) &&
+            call(`/measurements/${encodeURIComponent(dataset)}`, { method: "DELETE" }).then(refresh, (error) =>
+              alert(message(error)),
+            ),
+        ),
+      ],
+    );
+    fill(
+      stored,
+      sets.length
+        ? table("Data sets", ["Data set", "Workload", "Rows", "Calibration", "Actions"], sets)
+        : empty("Nothing has been imported yet."),
+      calibrations.length > 0 &&
+        note(
+          "Calibrations: ",
+          calibrations.map(({ name, version, workload }) => `${name}@${version} (${workload})`).join(", "),
+        ),
+    );
+  }
+  /** @type {[Description[], void]} */
+  const [workloads] = await Promise.all([call("/workloads"), refresh()]);
+  const help = note(
+    "CSV, TSV and XLSX tables, Quartus fit summaries, Intel OpenCL reports, Vivado utilization reports and HLS csynth.xml files.",
+  );
+  return [
+    h("h1", {}, "Measurements"),
+    card(
+      "Import",
+      help,
+      uploadForm(
+        workloads.map(({ name }) => name),
+        refresh,
+      ),
+    ),
+    card("Data sets", stored),
+    result,
+  ];
+}

@@ -1,0 +1,139 @@
+// One sweep: its progress, its filters, and the view that the address names.
+
+import { change, changed, redraw } from "../address.js";
+import { API, call, query } from "../api.js";
+import { alertBox, card, empty, fill, form, h, labelled, note } from "../dom.js";
+import { breakdown, comparison, heatmap, importance, scatter } from "../explore/charts.js";
+import { parallel } from "../explore/parallel.js";
+import { best, rowTable } from "../explore/tables.js";
+import { actions, isOver, progress } from "../sweep-status.js";
+
+/** @type {[string, string, (exploration: Exploration) => Promise<Child>][]} */
+const VIEWS = [
+  ["lines", "Comparison", comparison],
+  ["scatter", "Pareto front", scatter],
+  ["heatmap", "Heat map", heatmap],
+  ["breakdown", "Breakdown", breakdown],
+  ["parallel", "Parallel coordinates", parallel],
+  ["importance", "Importance", importance],
+  ["table", "Table", rowTable],
+  ["best", "Best design", best],
+];
+
+/** @param {Exploration} exploration */
+function filterBar({ id, schema, options }) {
+  const filters = options.getAll("filter");
+  const example = schema.columns.find((column) => column.capacity !== null)?.name;
+  const placeholder = example ? `For example: ${example} <= 80%` : "A condition on any column";
+  const input = h("input", {
+    type: "text",
+    placeholder,
+    list: "column-names",
+    required: true,
+    spellcheck: "false",
+    "data-key": "filter",
+  });
+  const add = async () => {
+    await call(`/sweeps/${id}/results?${query({ filter: input.value, limit: 0 })}`);
+    change({ filter: [...new Set([...filters, input.value.trim()])], offset: null });
+  };
+  const chip = (/** @type {string} */ filter) =>
+    h(
+      "button",
+      {
+        type: "button",
+        class: "chip",
+        "aria-label": `Remove the filter ${filter}`,
+        onclick: () => change({ filter: filters.filter((other) => other !== filter), offset: null }),
+      },
+      `${filter} ✕`,
+    );
+  const names = h(
+    "datalist",
+    { id: "column-names" },
+    schema.columns.map((column) => h("option", { value: column.name }, column.label)),
+  );
+  return form(
+    add,
+    h(
+      "div",
+      { class: "row controls" },
+      h("div", { class: "grow" }, labelled("Filter, for all views", input)),
+      h("button", {}, "Add filter"),
+      filters.map(chip),
+      names,
+    ),
+  );
+}
+
+/** Keeps the status live, and draws the page again when the first rows or the end come.
+ * @param {Sweep} sweep @param {HTMLElement} status @param {AbortSignal} signal */
+function follow(sweep, status, signal) {
+  const events = new EventSource(`${API}/sweeps/${sweep.id}/events`);
+  signal.addEventListener("abort", () => events.close());
+  events.addEventListener("message", (event) => {
+    /** @type {Sweep} */
+    const now = JSON.parse(event.data);
+    fill(status, progress(now));
+    if (isOver(now) || (sweep.rows === 0 && now.rows > 0)) {
+      events.close();
+      redraw();
+    }
+  });
+}
+
+/** @param {AbortSignal} signal @param {URLSearchParams} options @param {number[]} ids */
+export async function sweep(signal, options, [id]) {
+  /** @type {[Sweep, Definition, WorkerInfo[]]} */
+  const [state, { schema, toml }, workers] = await Promise.all([
+    call(`/sweeps/${id}`),
+    call(`/sweeps/${id}/definition`),
+    call("/workers"),
+  ]);
+  const exploration = { id, schema, options, signal };
+  const status = h("div", { class: "row" }, progress(state));
+  if (!isOver(state) && !signal.aborted) follow(state, status, signal);
+
+  const offered = VIEWS.filter(([key]) => key !== "breakdown" || schema.presentation.breakdown.length > 0);
+  const [chosen, , view] = offered.find(([key]) => key === options.get("view")) ?? offered[0];
+  const reset = Object.fromEntries([...options.keys()].filter((key) => key !== "filter").map((key) => [key, null]));
+  const tabs = offered.map(([key, label]) =>
+    h(
+      "a",
+      { href: changed({ ...reset, view: key }), "aria-current": key === chosen && "page", "data-key": key },
+      label,
+    ),
+  );
+  const body =
+    state.rows === 0
+      ? empty(isOver(state) ? "This sweep has no rows." : "Waiting for the first results…")
+      : await view(exploration).catch(alertBox);
+  const origin = [state.workload, state.device, state.calibration, `model version ${state.model_version}`]
+    .filter(Boolean)
+    .join(" · ");
+  const isUnserved = !isOver(state) && !workers.some((worker) => worker.queue === state.queue);
+  return [
+    h(
+      "div",
+      { class: "row" },
+      h("div", { class: "grow" }, h("h1", {}, state.name), note(`Sweep ${id} · ${origin}`)),
+      status,
+      actions(state),
+    ),
+    state.error && alertBox([state.error_field, state.error].filter(Boolean).join(": ")),
+    isUnserved &&
+      note(
+        `No worker takes "${state.queue}" at the moment. Start `,
+        h("code", {}, "socsweep worker"),
+        " on a machine that can run it.",
+      ),
+    card(null, filterBar(exploration)),
+    card(null, h("nav", { "aria-label": "Views" }, tabs), body),
+    h(
+      "details",
+      {},
+      h("summary", {}, "The sweep file"),
+      h("textarea", { rows: 14, readonly: true, "aria-label": "The sweep file" }, toml),
+    ),
+  ];
+}

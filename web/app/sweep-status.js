@@ -1,0 +1,38 @@
+// A sweep's progress and the buttons that change it.
+
+import { redraw } from "./address.js";
+import { call, post } from "./api.js";
+import { button, h, message } from "./dom.js";
+import { show } from "./format.js";
+
+/** @param {Sweep} sweep */
+export const isOver = (sweep) => sweep.status !== "queued" && sweep.status !== "running";
+
+/** @param {Sweep} sweep */
+export function progress(sweep) {
+  const count =
+    sweep.status === "done" ? `${show(sweep.rows)} rows` : `${show(sweep.points_done)} of ${show(sweep.points_total)}`;
+  const bar =
+    !isOver(sweep) && h("progress", { value: sweep.points_done, max: sweep.points_total, "aria-label": "Progress" });
+  return [h("strong", { class: sweep.status }, sweep.status), bar, h("span", { class: "soft" }, count)];
+}
+
+/** @param {Sweep} sweep */
+export function actions(sweep) {
+  const path = `/sweeps/${sweep.id}`;
+  const tell = (/** @type {unknown} */ error) => alert(message(error));
+  const act = (/** @type {string} */ verb) =>
+    button(verb, () => post(`${path}/${verb.toLowerCase()}`).then(redraw, tell), verb + path);
+  const remove = async () => {
+    if (!confirm(`Delete "${sweep.name}" and its results?`)) return;
+    await call(path, { method: "DELETE" });
+    location.hash = "#/";
+    redraw();
+  };
+  return [
+    !isOver(sweep) && act("Cancel"),
+    isOver(sweep) && sweep.status !== "done" && act("Resume"),
+    h("a", { class: "button", href: `#/new?clone=${sweep.id}`, "data-key": `clone${path}` }, "Clone"),
+    button("Delete", () => remove().catch(tell), `delete${path}`),
+  ];
+}

@@ -1,0 +1,73 @@
+// Starts a real server and a real Chromium.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+
+export const ROOT = join(import.meta.dirname, "../..");
+const BINARY = process.env.SOCSWEEP_BINARY ?? join(ROOT, "target/debug/socsweep");
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
+export async function start() {
+  const folder = mkdtempSync(join(tmpdir(), "socsweep-"));
+  const cli = (...args) => execFileSync(BINARY, args, { cwd: folder, encoding: "utf8", stdio: "pipe" }).trim();
+  const server = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0", "--log-json"], { cwd: folder });
+  const [line] = await once(createInterface({ input: server.stderr }), "line");
+  const { url } = JSON.parse(line).fields;
+  const found = () =>
+    execFileSync("sh", ["-c", "command -v chromium || command -v chromium-browser"], { encoding: "utf8" });
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? found().trim() });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 860 } });
+  const errors = [];
+  page.on("console", (entry) => entry.type() === "error" && errors.push(entry.text()));
+  page.on("pageerror", (error) => errors.push(error.stack));
+
+  const settled = async () => {
+    await page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
+    await page.locator("main:not([aria-busy]) h1").waitFor();
+  };
+  return {
+    page,
+    folder,
+    cli,
+    errors,
+    settled,
+    async open(address) {
+      await page.goto(`${url}#${address}`);
+      await settled();
+    },
+    /** No console errors, no serious accessibility findings and no sideways scrolling. Set SCREENSHOTS to keep a picture. */
+    async audit(name) {
+      await settled();
+      await page.evaluate(AXE);
+      const { violations } = await page.evaluate(() => window.axe.run());
+      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+      if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+      assert.deepEqual(
+        serious.map(({ id, nodes }) => `${name}: ${id} at ${nodes[0].html}`),
+        [],
+      );
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is too wide`);
+      assert.deepEqual(errors, []);
+    },
+    async download(label) {
+      const [download] = await Promise.all([
+        page.waitForEvent("download"),
+        page.getByRole("link", { name: label, exact: true }).click(),
+      ]);
+      return readFileSync(await download.path(), "latin1");
+    },
+    async stop() {
+      await browser.close();
+      server.kill();
+      await once(server, "exit");
+      rmSync(folder, { recursive: true });
+    },
+  };
+}

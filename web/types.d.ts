@@ -1,0 +1,143 @@
+// The shapes of the API's answers; /api/openapi.json is their source.
+
+declare const echarts: typeof import("echarts");
+
+type Cell = string | number | boolean | null;
+type Row = Record<string, Cell>;
+type Child = Node | string | null | undefined | false | Child[];
+
+interface Column {
+  name: string;
+  label: string;
+  unit: string;
+  help: string;
+  role: "problem" | "design" | "metric" | "status";
+  kind: "integer" | "number" | "boolean" | "choice" | "text";
+  choices: string[];
+  min: number | null;
+  max: number | null;
+  default: Cell;
+  better: "lower" | "higher" | null;
+  capacity: number | null;
+  applies_when: { parameter: string; values: string[] }[];
+  swept: { count: number; min: number; max: number; values: number[] } | null;
+}
+
+interface Schema {
+  columns: Column[];
+  presentation: { main: string | null; breakdown: string[]; cost: string | null; series: string | null };
+}
+
+interface Description {
+  name: string;
+  summary: string;
+  device: string;
+  parameters: Column[];
+}
+
+interface Search {
+  strategy?: string;
+  budget?: number | null;
+  seed?: number;
+  minimize?: string[];
+  maximize?: string[];
+}
+
+interface Spec {
+  name: string;
+  workload?: string | null;
+  device?: string | object | null;
+  calibration?: string | null;
+  mode?: string;
+  constraints?: string[];
+  space: Record<string, unknown>;
+  search?: Search;
+}
+
+interface Definition {
+  spec: Spec;
+  toml: string;
+  schema: Schema;
+  points: number;
+}
+
+interface Sweep {
+  id: number;
+  name: string;
+  workload: string;
+  device: string;
+  calibration: string;
+  model_version: number;
+  status: "queued" | "running" | "done" | "failed" | "cancelled";
+  error: string | null;
+  error_field: string | null;
+  points_done: number;
+  points_total: number;
+  rows: number;
+  queue: string;
+}
+
+interface WorkerInfo {
+  name: string;
+  queue: string;
+  silent_s: number;
+  jobs: number;
+}
+
+interface Axis {
+  name: string;
+  title: string;
+  log: boolean;
+  labels: string[];
+  ticks: number[];
+}
+
+interface Point {
+  x: number;
+  y: number;
+  z: number | null;
+  low: number | null;
+  high: number | null;
+  basis: string | null;
+  on_front: boolean;
+  row_id: number | null;
+}
+
+interface View {
+  kind: string;
+  x: Axis;
+  y: Axis;
+  z: Axis | null;
+  series: { name: string; points: Point[]; measured: Point[] }[];
+  is_one_front: boolean;
+  note: string;
+}
+
+interface Page {
+  total: number;
+  rows: Row[];
+}
+
+interface Check {
+  subject: string;
+  metric: string;
+  method: string;
+  mean_error_percent: number;
+  worst_error_percent: number;
+  points: { design: string; measured: number; predicted: number }[];
+}
+
+interface Validation {
+  workload: string;
+  checks: Check[];
+  claims: { claim: string; paper: string; model: string; method: string; holds: boolean }[];
+}
+
+/** What the views of one sweep share. */
+interface Exploration {
+  id: number;
+  schema: Schema;
+  /** The address's options, which hold the whole view. */
+  options: URLSearchParams;
+  signal: AbortSignal;
+}
