@@ -148,8 +148,9 @@ impl<'a> Frame<'a> {
             let column = &self.schema.columns[at];
             match column.kind {
                 Kind::Choice => readable(&column.value(cell)),
-                Kind::Boolean => format!("{}{}", if cell == 0.0 { "no " } else { "" }, column.label),
-                _ => format!("{} {}", column.label, readable(&column.value(cell))),
+                Kind::Boolean if cell == 0.0 => format!("no {}", mid_sentence(&column.label)),
+                Kind::Boolean => mid_sentence(&column.label),
+                _ => format!("{} {}", mid_sentence(&column.label), readable(&column.value(cell))),
             }
         };
         columns.iter().zip(cells).filter(|(_, cell)| !cell.is_nan()).map(part).collect::<Vec<_>>().join(", ")
@@ -302,4 +303,12 @@ impl<'a> Frame<'a> {
 
 pub fn too_many_series() -> crate::Error {
     Invalid::new("series", "gives too many series to tell apart; choose other parameters or add a filter").into()
+}
+
+/// A label with a small first letter, unless it starts with an abbreviation.
+fn mid_sentence(label: &str) -> String {
+    match label.split_at_checked(1) {
+        Some((first, rest)) if rest.starts_with(char::is_lowercase) => first.to_lowercase() + rest,
+        _ => label.into(),
+    }
 }
