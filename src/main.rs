@@ -14,6 +14,10 @@ use failure::Result;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
+/// The system allocator hands each batch's buffers back to the kernel, which costs a quarter of a sweep's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Design-space exploration for OpenCL accelerators on CPU+FPGA chips.
 #[derive(Parser)]
 #[command(name = "socsweep", version, after_help = "Exit status: 0 on success, 2 for bad input, 1 otherwise.")]

@@ -46,6 +46,8 @@ pub struct Outcome {
     pub notes: Vec<String>,
     /// Metrics that a command reported without being asked.
     pub extra_metrics: Vec<(String, f64)>,
+    /// The needs of the last [`Self::require_all`], and whether they fitted and why not.
+    last_verdict: (Vec<f64>, bool, String),
 }
 
 /// Above this share of a resource, a fit is marginal.
@@ -84,6 +86,18 @@ impl Outcome {
             let (need, capacity) = amounts();
             self.add_reason(&format!("marginal fit: uses {need} of {capacity} {resource}"));
         }
+    }
+
+    /// Compares several needs, before any other reason is given, and always with the same capacities.
+    /// Most points share their hardware with the one before, and then its reason is not written out again.
+    pub fn require_all(&mut self, resources: &[(&str, &str)], needs: &[f64], capacities: &[f64]) {
+        if self.last_verdict.0 == needs {
+            self.fits = self.last_verdict.1;
+            self.reason.push_str(&self.last_verdict.2);
+            return;
+        }
+        (0..needs.len()).rev().for_each(|at| self.require(resources[at].1, needs[at], capacities[at]));
+        self.last_verdict = (needs.to_vec(), self.fits, self.reason.clone());
     }
 
     /// Sets the bottleneck to the largest of `parts`, which are in the order of the workload's bottlenecks.

@@ -65,7 +65,11 @@ impl Store {
 
     /// Stores a batch's chunk and closes it in one transaction. False if it was closed already, or its sweep is over.
     pub async fn commit_batch(&self, sweep: i64, batch: i64, result: &BatchResult) -> Result<bool> {
-        self.close_batch(sweep, batch, result, None).await
+        let is_new = self.close_batch(sweep, batch, result, None).await?;
+        if result.chunk.len() > 1 << 19 {
+            self.fold_log();
+        }
+        Ok(is_new)
     }
 
     /// Gives up on a batch. The others go on, and the sweep fails when they are done.

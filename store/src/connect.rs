@@ -20,6 +20,8 @@ pub struct Store {
     pub(crate) reader: Pool,
     /// On SQLite this has one connection, so that a process's writers take turns instead of polling for the lock.
     pub(crate) writer: Pool,
+    /// Held while SQLite's log is being folded in the background.
+    folding: std::sync::Arc<tokio::sync::Mutex<()>>,
 }
 
 /// The queue engine keeps its own history in the default table.
@@ -97,7 +99,11 @@ impl Store {
             }
             attempt += 1;
         };
-        Ok(Self { reader: Pool::Sqlite(pool(8).connect_lazy_with(options)), writer: Pool::Sqlite(writer) })
+        Ok(Self {
+            reader: Pool::Sqlite(pool(8).connect_lazy_with(options)),
+            writer: Pool::Sqlite(writer),
+            folding: Default::default(),
+        })
     }
 
     async fn postgres(url: &str) -> Result<Self> {
@@ -120,7 +126,7 @@ impl Store {
             let limits = PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
             Pool::Postgres(limits.idle_timeout(Duration::from_secs(60)).connect_lazy_with(options.clone()))
         };
-        Ok(Self { reader: pool(4), writer: pool(4) })
+        Ok(Self { reader: pool(4), writer: pool(4), folding: Default::default() })
     }
 
     /// Succeeds if the database answers.
@@ -130,6 +136,17 @@ impl Store {
             .await
             .map(drop))?;
         Ok(())
+    }
+
+    /// Starts moving SQLite's log into the main file. Left to the writer, this waits for the disk while workers idle.
+    pub(crate) fn fold_log(&self) {
+        if let (Pool::Sqlite(pool), Ok(folding)) = (self.reader.clone(), self.folding.clone().try_lock_owned()) {
+            tokio::spawn(async move {
+                // If it fails, the writer's own checkpoint reports the cause.
+                sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&pool).await.ok();
+                drop(folding);
+            });
+        }
     }
 
     /// Moves all that was written into SQLite's main file. Unlike closing, it reports a full disk.

@@ -150,7 +150,7 @@ impl Model for CordicModel {
             size.latency_cycles,
             1e3 * lanes / size.delay_ns,
         ]);
-        (0..needs.len()).for_each(|at| outcome.require(RESOURCES[at].1, needs[at], self.capacities[at]));
+        outcome.require_all(&RESOURCES, &needs, &self.capacities);
         // The last angle step is 2^-iterations; rounding adds up to about the root of the iterations in last bits.
         outcome
             .blame(&[libm::exp2(-f64::from(iterations)), f64::from(iterations).sqrt() * libm::exp2(-f64::from(bits))]);

@@ -46,8 +46,10 @@ impl Network {
     /// The products of one epoch, with every size padded to a multiple of `block`. A layer's input has a bias column.
     #[inline]
     pub fn products(&self, block: f64) -> [Product; 8] {
-        // Truncation by a cast is much faster than `ceil` without SSE4.1.
-        let pad = |size: f64| ((size + block - 1.0) / block) as i64 as f64 * block;
+        // Truncation by a cast is much faster than `ceil` without SSE4.1. The half keeps rounding off the edge.
+        let per_block = 1.0 / block;
+        let pad =
+            |size: f64| if block == 1.0 { size } else { ((size + block - 0.5) * per_block) as i64 as f64 * block };
         let [inputs, first, second, outputs] = self.layers;
         let [inputs_in, first_in, second_in] = [inputs, first, second].map(|size| pad(size + 1.0));
         let [patterns, first, second, outputs] = [self.patterns, first, second, outputs].map(pad);

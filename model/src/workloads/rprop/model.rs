@@ -123,9 +123,7 @@ impl RpropModel {
         metrics[metric::ALMS..=metric::DSPS].copy_from_slice(&needs);
         metrics[metric::POWER] = self.resources.power_mw(alms, dsps);
         (outcome.resource_basis, outcome.power_basis) = (Some(resource_basis), Some(power_basis));
-        for at in (0..needs.len()).rev() {
-            outcome.require(CAPACITIES[at].1, needs[at], self.capacities[at]);
-        }
+        outcome.require_all(&CAPACITIES, &needs, &self.capacities);
         if !matches!(items as u32, 1 | 2 | 4 | 8 | 16) || !(block as u32).is_multiple_of(items as u32) {
             outcome.reject("the compiler needs work_items to be 1, 2, 4, 8 or 16 and to divide block_size");
         }
