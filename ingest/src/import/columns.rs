@@ -62,7 +62,11 @@ pub fn match_columns(
     let (mut renames, mut unmatched) = (HashMap::<String, Rename>::new(), Vec::new());
     for name in &table.names {
         let lower = name.to_lowercase();
-        let rename = match_column(&lower, &columns, main)?.unwrap_or_else(|| {
+        // A column of words, such as `host`, is not a metric that lacks its unit.
+        let has_numbers = table.rows.iter().any(|row| row.get(name).is_some_and(Value::is_number));
+        let matched =
+            match_column(&lower, &columns, main).or_else(|fault| if has_numbers { Err(fault) } else { Ok(None) })?;
+        let rename = matched.unwrap_or_else(|| {
             unmatched.push(lower.clone());
             Rename { name: lower.clone(), units: None }
         });

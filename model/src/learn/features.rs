@@ -39,9 +39,36 @@ impl Scale {
 
 #[derive(Debug, Clone)]
 enum Feature {
-    Numeric { knob: usize, scale: Scale, centre: f64, half_range: f64 },
-    Is { knob: usize, choice: f64 },
-    Empty { knob: usize },
+    Numeric {
+        knob: usize,
+        scale: Scale,
+        centre: f64,
+        half_range: f64,
+    },
+    Is {
+        knob: usize,
+        choice: f64,
+    },
+    Empty {
+        knob: usize,
+    },
+    /// A knob over its greatest value, or its least value over the knob.
+    Ratio {
+        knob: usize,
+        shift: f64,
+        end: f64,
+        is_inverse: bool,
+    },
+}
+
+/// Which features a numeric knob gets beside its logarithm. No one set suits all hardware, so predictions mix them.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Extras {
+    None,
+    /// Whether it is at its least value, where a compiler often leaves a structure out altogether.
+    Threshold,
+    /// The knob and its reciprocal: area grows like the one, and time falls like the other.
+    Proportions,
 }
 
 /// Only the commonest choices of a knob get a feature each.
@@ -53,7 +80,12 @@ pub struct Encoder(Vec<Feature>);
 
 impl Encoder {
     /// `designs` set the ranges. `others` will be encoded too, so the scales must be able to take them.
-    pub fn new<'a>(knobs: &[Column], designs: impl Iterator<Item = &'a [f64]> + Clone, others: &[Vec<f64>]) -> Self {
+    pub fn new<'a>(
+        knobs: &[Column],
+        designs: impl Iterator<Item = &'a [f64]> + Clone,
+        others: &[Vec<f64>],
+        extras: Extras,
+    ) -> Self {
         let mut features = Vec::new();
         for (knob, column) in knobs.iter().enumerate() {
             let (empty, cells): (Vec<f64>, Vec<f64>) = designs.clone().map(|d| d[knob]).partition(|cell| cell.is_nan());
@@ -73,6 +105,19 @@ impl Encoder {
             } else {
                 let beyond = others.iter().map(|design| design[knob]).filter(|&cell| cell <= 0.0);
                 let scale = Scale::of(&cells.iter().copied().chain(beyond).collect::<Vec<f64>>());
+                match (extras, scale) {
+                    _ if cells.iter().all(|&cell| cell == low || cell == high) => {}
+                    (Extras::Threshold, _) => features.push(Feature::Is { knob, choice: low }),
+                    (Extras::Proportions, Scale::Log(shift)) => {
+                        features.extend([(high, false), (low, true)].map(|(end, is_inverse)| Feature::Ratio {
+                            knob,
+                            shift,
+                            end: end + shift,
+                            is_inverse,
+                        }))
+                    }
+                    _ => {}
+                }
                 let (low, high) = (scale.apply(low) / 2.0, scale.apply(high) / 2.0);
                 let half_range = (high - low).max(f64::MIN_POSITIVE);
                 features.push(Feature::Numeric { knob, scale, centre: low + high, half_range });
@@ -84,8 +129,12 @@ impl Encoder {
     pub fn encode(&self, design: &[f64]) -> Vec<f64> {
         let switch = |on: bool| if on { 0.7 } else { -0.7 };
         let value = |feature: &Feature| match *feature {
-            Feature::Numeric { knob, .. } if design[knob].is_nan() => 0.0,
+            Feature::Numeric { knob, .. } | Feature::Ratio { knob, .. } if design[knob].is_nan() => 0.0,
             Feature::Numeric { knob, scale, centre, half_range } => (scale.apply(design[knob]) - centre) / half_range,
+            Feature::Ratio { knob, shift, end, is_inverse } => {
+                let ratio = (design[knob] + shift) / end;
+                2.0 * if is_inverse { ratio.recip() } else { ratio } - 1.0
+            }
             Feature::Is { knob, choice } => switch(design[knob] == choice),
             Feature::Empty { knob } => switch(design[knob].is_nan()),
         };

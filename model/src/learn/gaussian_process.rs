@@ -67,7 +67,7 @@ impl Member {
 }
 
 /// The mean and variance of an even mixture of distributions.
-fn mixture(parts: impl Iterator<Item = (f64, f64)> + Clone) -> (f64, f64) {
+pub fn mixture(parts: impl Iterator<Item = (f64, f64)> + Clone) -> (f64, f64) {
     let count = parts.clone().count() as f64;
     let mean = parts.clone().map(|part| part.0).sum::<f64>() / count;
     (mean, parts.map(|(own, variance)| variance + (own - mean).powi(2)).sum::<f64>() / count)
@@ -109,17 +109,13 @@ impl GaussianProcess {
         predictions
     }
 
-    /// Each row's error when it is left out, in its own predicted standard deviations.
-    pub fn left_out_scores(&self) -> Vec<f64> {
-        let score = |row: usize| {
-            let left_out = |member: &Member| {
-                let variance = 1.0 / member.precision[(row, row)];
-                (member.weights[row] * variance, variance)
-            };
-            let (error, variance) = mixture(self.members.iter().map(left_out));
-            error.abs() / variance.sqrt()
+    /// The mean and the variance of a row's error when it is left out.
+    pub fn left_out_error(&self, row: usize) -> (f64, f64) {
+        let of_member = |member: &Member| {
+            let variance = 1.0 / member.precision[(row, row)];
+            (member.weights[row] * variance * self.deviation, variance * self.deviation.powi(2))
         };
-        (0..self.targets.len()).map(score).collect()
+        mixture(self.members.iter().map(of_member))
     }
 
     /// Takes `value` as observed at `point`, keeping the hyperparameters.

@@ -1,6 +1,6 @@
 //! Chooses which designs to evaluate next, to find the Pareto front in few evaluations.
 
-use super::features::{Encoder, Scale};
+use super::features::{Encoder, Extras, Scale};
 use super::gaussian_process::GaussianProcess;
 use crate::expr::Expression;
 use crate::schema::key_of;
@@ -35,7 +35,7 @@ struct Surrogate {
 /// Candidates must come in a shuffled order, which settles ties.
 pub fn propose(goal: &Goal, results: &[Vec<f64>], candidates: &[Vec<f64>], count: usize) -> Vec<usize> {
     let parameters = goal.schema.parameters();
-    let encoder = Encoder::new(parameters, results.iter().chain(candidates).map(Vec::as_slice), &[]);
+    let encoder = Encoder::new(parameters, results.iter().chain(candidates).map(Vec::as_slice), &[], Extras::None);
     let points: Vec<Vec<f64>> = candidates.iter().map(|design| encoder.encode(design)).collect();
     let tried: Vec<Vec<f64>> = results.iter().map(|row| encoder.encode(row)).collect();
     let count = count.min(candidates.len());
