@@ -1,0 +1,11 @@
+<profile>
+  <ReportVersion><Version>2018.2</Version></ReportVersion>
+  <PerformanceEstimates>
+    <SummaryOfTimingAnalysis><unit>ns</unit><EstimatedClockPeriod>8.750</EstimatedClockPeriod></SummaryOfTimingAnalysis>
+    <SummaryOfOverallLatency><Best-caseLatency>40</Best-caseLatency><Worst-caseLatency>undef</Worst-caseLatency></SummaryOfOverallLatency>
+  </PerformanceEstimates>
+  <AreaEstimates>
+    <AvailableResources><DSP48E>220</DSP48E><LUT>53200</LUT></AvailableResources>
+    <Resources><BRAM_18K>2</BRAM_18K><DSP48E>5</DSP48E><FF>700</FF><LUT>900</LUT></Resources>
+  </AreaEstimates>
+</profile>
