@@ -1,0 +1,46 @@
+"""What the benchmarks share: the release binary, timing with peak memory, and reporting ratios."""
+
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BINARY = os.environ.get("SOCSWEEP_BINARY", str(ROOT / "target/release/socsweep"))
+SPECTOR = ROOT.parent / "shared/spector"
+
+
+@dataclass
+class Usage:
+    seconds: float
+    megabytes: float
+
+
+def socsweep(*arguments: object, cwd: Path | None = None) -> str:
+    done = subprocess.run([BINARY, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def measured(*arguments: object, cwd: Path) -> Usage:
+    """The wall time and peak memory of one command. GNU time keeps this process's own memory out of the count."""
+    start = time.perf_counter()
+    command = ["/usr/bin/time", "-f", "%M", BINARY, *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+    return Usage(time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024)
+
+
+def sweep_of(points: int) -> str:
+    """An rprop sweep of 100 designs, many too large to fit, on `points / 100` problems."""
+    return f"""name = "points-{points}"
+workload = "rprop"
+[space]
+variant = ["kernel", "kernel_tanh"]
+block_size = [4, 8, 12, 16, 32]
+"work_items, compute_units" = [[1, 1], [2, 1], [4, 1], [1, 2], [2, 2], [4, 2], [1, 3], [2, 3], [1, 4], [2, 4]]
+hidden1 = {{ from = 4, to = 80, step = 4 }}
+hidden2 = {{ from = 4, to = 80, step = 4 }}
+patterns = {{ from = 2048, to = {2048 * points // 40_000}, step = 2048 }}
+"""
