@@ -1,0 +1,47 @@
+# Postgres, the server and any number of workers. docs/operating.md has the steps.
+
+x-socsweep: &socsweep
+  build: .
+  init: true
+  restart: unless-stopped
+  environment:
+    SOCSWEEP_DATABASE: postgres://socsweep@postgres/socsweep
+    PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
+    SOCSWEEP_LOG_JSON: "true"
+  depends_on:
+    postgres:
+      condition: service_healthy
+
+services:
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    command: ["-c", "max_connections=300"]
+    environment:
+      POSTGRES_USER: socsweep
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
+    volumes:
+      - data:/var/lib/postgresql/data
+    healthcheck:
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "socsweep"]
+      interval: 5s
+      retries: 12
+
+  server:
+    <<: *socsweep
+    command: ["serve", "--workers", "0"]
+    ports:
+      - "${SOCSWEEP_PORT:-8080}:8080"
+    healthcheck:
+      test: ["CMD", "curl", "--fail", "--silent", "http://127.0.0.1:8080/readyz"]
+      interval: 10s
+
+  worker:
+    <<: *socsweep
+    command: ["worker"]
+    healthcheck:
+      test: ["CMD", "socsweep", "list"]
+      interval: 30s
+
+volumes:
+  data:

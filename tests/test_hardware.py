@@ -1,0 +1,81 @@
+import json
+import os
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+from conftest import ROOT, until
+from sklearn.datasets import load_digits
+
+SPACE = "[space]\nvariant = ['arm', 'kernel']\npatterns = [64, 256]\nhidden1 = 8\nhidden2 = 8\nepochs = 3"
+
+
+def test_measured_sweeps_go_to_able_workers_and_share_a_chart_with_the_model(cli):
+    measured = cli(
+        "submit", cli.write("m.toml", f"workload = 'rprop'\nmode = 'measure'\n{SPACE}\n[measure]\nrepeats = 3")
+    )
+    (cli.folder / "no-runtimes").mkdir()
+    cli.env["OCL_ICD_VENDORS"] = str(cli.folder / "no-runtimes")
+    assert "apt install pocl-opencl-icd" in cli.refused("bench", "rprop", status=1)
+    cli.start("worker")
+    modelled = cli.json("submit", cli.write("s.toml", f"workload = 'rprop'\n{SPACE}"), "--wait")["id"]
+    assert cli.json("status", measured)["status"] == "queued"
+    del cli.env["OCL_ICD_VENDORS"]
+    cli.start("worker")
+    until(lambda: cli.json("status", measured)["status"] == "done")
+    for row in cli.rows("export", measured):
+        assert float(row["total_s_min"]) <= float(row["total_s"]) <= float(row["total_s_max"])
+        assert row["basis"] == "measured" and row["host"] and bool(row["opencl_device"]) == (row["variant"] == "kernel")
+    chart = json.loads(cli("plot", modelled, "--with", measured, "--format", "json"))
+    assert [(len(series["points"]), len(series["measured"])) for series in chart["series"]] == [(2, 2), (2, 2)]
+    assert cli.json("calibrate", "rprop", "--name", "here", "--sweep", measured)["measurements"] == 4
+
+
+def test_rprop_trains_on_the_users_table(cli):
+    data = cli.write("xor.csv", "a;b;xor\n0;0;0\n0;1;1\n1;0;1\n1;1;0\n")
+    row = cli.json("bench", "rprop", "variant=arm", "hidden1=4", "hidden2=4", "--data", data)
+    assert (row["patterns"], row["inputs"]) == (4, 2) and row["last_error"] < 1e-3
+
+
+def test_the_autoencoder_learns_real_digits_in_the_cifar_format(cli):
+    # The UCI handwritten digits of Alpaydin and Kaynak, as scikit-learn ships them, enlarged to 32 by 32 by 3.
+    digits = load_digits()
+    pixels = np.tile(np.kron(digits.images * 15, np.ones((4, 4))).reshape(-1, 1024), 3)
+    np.column_stack([digits.target, pixels]).astype(np.uint8).tofile(cli.folder / "digits.bin")
+    design = [
+        "hidden1=48",
+        "hidden2=32",
+        "epochs1=60",
+        "epochs2=60",
+        "batch=16",
+        "classifier_epochs=1500",
+        "learning_rate=0.05",
+    ]
+    row = cli.json("bench", "autoencoder", *design, "--data", "digits.bin", "--repeats", 1, "--warmup", 0)
+    assert row["last_error"] < row["first_error"] / 2 and row["accuracy"] > 0.7
+    assert "CIFAR-10" in cli.refused("bench", "autoencoder", "--data", cli.write("short.bin", "x" * 5000))
+
+
+def test_an_emitted_design_is_complete(cli):
+    cli("emit", "rprop", "block_size=8", "work_items=2", "--output", "design")
+    folder = cli.folder / "design"
+    library = ElementTree.parse(folder / "tanh_core.xml")
+    assert all((folder / file.get("name")).exists() for file in library.iter("FILE"))
+    assert all(f" {port.get('port')}" in (folder / "tanh_core.v").read_text() for port in library.find(".//INTERFACE"))
+    subprocess.run(["shellcheck", "build.sh"], cwd=folder, check=True)
+    # Without the vendor's compiler, Clang checks the kernel as that compiler would see it.
+    check = ["clang", "-fsyntax-only", "-Wno-unknown-attributes", "-DINTELFPGA_CL", "multiply.cl", "tanh_core_model.cl"]
+    subprocess.run(check, cwd=folder, check=True)
+    assert "#define BLOCK_SIZE 8" in (folder / "multiply.cl").read_text() and os.access(folder / "build.sh", os.X_OK)
+    assert "DSP" in cli.refused("emit", "rprop", "block_size=16", "work_items=16", "--output", "large")
+
+
+def test_the_armv7_binary_runs_and_its_output_imports(cli):
+    binary = subprocess.check_output([ROOT / "scripts/build-armv7"], text=True).strip()
+    design = ["rprop", "variant=arm", "native=plain,tuned", "patterns=32", "hidden1=4", "hidden2=4", "epochs=5"]
+    output = subprocess.check_output(["qemu-arm", "-L", "/usr/arm-linux-gnueabihf", binary, *design], text=True)
+    rows = cli.json("import", cli.write("board.csv", output), "--workload", "rprop")
+    here = cli.json("bench", *design[:2], *design[3:])
+    assert len(rows) == 2 and all(
+        "arm)" in row["host"] and abs(row["last_error"] - here["last_error"]) < 1e-4 for row in rows
+    )
