@@ -62,7 +62,7 @@ enum Command {
     /// Write a sweep's rows as CSV, Parquet or LaTeX
     Export(exports::Export),
     /// Draw a figure as SVG, PNG or PDF, or write its data as CSV
-    Plot(exports::Plot),
+    Plot(Box<exports::Plot>),
     /// Show the best designs under limits
     Best(exports::Best),
     /// Write every paper's figures and tables

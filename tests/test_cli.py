@@ -117,4 +117,6 @@ def test_help_completions_and_docs_name_every_command(cli):
     commands = re.findall(r"^  ([a-z]+)  ", cli("--help"), re.M)
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     assert len(commands) > 25
-    assert [c for c in commands if c != "help" and (c not in cli("completions", "bash") or f"`{c}" not in manual)] == []
+    completions = cli("completions", "bash")
+    for command in set(commands) - {"help"}:
+        assert command in completions and re.search(rf"(`|socsweep ){command}\b", manual), command

@@ -31,7 +31,7 @@ def test_pandas_reads_the_right_types_and_the_source(cli):
     )
     cli("export", 1, "-o", "t.csv")
     text, binary = (
-        pd.read_csv(cli.folder / "t.csv", float_precision="round_trip"),
+        pd.read_csv(cli.folder / "t.csv"),
         pd.read_parquet(cli.folder / "t.parquet"),
     )
     for frame in (text, binary):

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import tarfile
 
@@ -31,8 +30,16 @@ def test_cargo_installs_from_git_and_runs_the_demo(cli):
 
 
 def test_the_compose_file_is_valid_and_its_topology_works_as_processes(cli):
-    config = ["docker-compose", "--file", ROOT / "docker-compose.yml", "--env-file", os.devnull, "config"]
-    assert subprocess.run(config, env=cli.env, capture_output=True).returncode != 0, "there is no default password"
+    config = [
+        "docker-compose",
+        "--file",
+        ROOT / "docker-compose.yml",
+        "--env-file",
+        cli.write("empty.env", ""),
+        "config",
+    ]
+    refusal = subprocess.run(config, env=cli.env, capture_output=True, text=True)
+    assert refusal.returncode != 0 and "POSTGRES_PASSWORD" in refusal.stderr, "there is no default password"
     services = yaml.safe_load(subprocess.check_output(config, env={**cli.env, "POSTGRES_PASSWORD": "secret"}))[
         "services"
     ]

@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+import os
 import random
 import statistics
 import subprocess
@@ -148,12 +149,19 @@ def test_the_yosys_example_synthesizes_the_core(cli):
 @pytest.mark.parametrize("space", ["dct", "sobel"])
 def test_guided_search_beats_random_on_real_designs(cli, space):
     path = ROOT.parent / f"shared/spector/{space}.csv"
-    if not path.exists():
+    if not path.exists() and "CI" not in os.environ:
         pytest.skip("../shared/spector is absent")
     knobs = path.read_text().split(",time_ms")[0].split(",")
 
-    def fastest(strategy):
-        sweep = f"[evaluator]\ntable = '{path}'\ninputs = {knobs}\n[search]\nstrategy = '{strategy}'\nbudget = 25\nminimize = 'time_ms'"
+    def fastest(strategy, seed):
+        sweep = f"[evaluator]\ntable = '{path}'\ninputs = {knobs}\n[search]\nstrategy = '{strategy}'\nbudget = 25\nseed = {seed}\nminimize = 'time_ms'"
         return min(float(row["time_ms"]) for row in cli.rows("run", cli.write("s.toml", sweep), "-o", "-"))
 
-    assert fastest("guided") < fastest("random")
+    # One seed can favour either, so compare over several.
+    guided, random = (sum(fastest(strategy, seed) for seed in range(5)) for strategy in ("guided", "random"))
+    assert guided < random
+
+
+def test_calibrating_on_the_published_runs_changes_no_cost(cli):
+    cli("import", ROOT / "model/data/hopencl-runs.csv", "--workload", "hopencl")
+    assert "No cost changed" in cli("calibrate", "hopencl", "--name", "paper")

@@ -3,12 +3,12 @@ module tanh_core_tb;
     parameter FRACTION_BITS = 14;
     parameter SEGMENT_BITS = 4;
 
-    reg clock = 0, resetn = 0, ivalid = 0, iready = 0, exhausted = 0;
+    reg clock = 0, resetn = 0, running = 0, ivalid = 0, iready = 0, exhausted = 0;
     reg [31:0] datain, next;
     wire oready, ovalid;
     wire [31:0] dataout;
     reg [8*1024-1:0] path;
-    integer inputs, outputs, seed = 1, in_flight = 0, idle = 0;
+    integer inputs, outputs, in_flight = 0, idle = 0;
 
     tanh_core #(.FRACTION_BITS(FRACTION_BITS), .SEGMENT_BITS(SEGMENT_BITS)) core (
         .clock(clock), .resetn(resetn), .ivalid(ivalid), .oready(oready),
@@ -19,13 +19,14 @@ module tanh_core_tb;
         if ($value$plusargs("inputs=%s", path)) inputs = $fopen(path, "r");
         if ($value$plusargs("outputs=%s", path)) outputs = $fopen(path, "w");
         #4 resetn = 1;
+        running = 1;
     end
     always #1 clock <= !clock;
 
     /* verilator lint_off BLKSEQ */
     // The counters are read in the same step in which they change.
     always @(posedge clock)
-        if (resetn) begin
+        if (running) begin
             idle = idle + 1;
             if (ovalid && iready) begin
                 $fdisplay(outputs, "%h", dataout);
@@ -35,7 +36,7 @@ module tanh_core_tb;
             if (!ivalid || oready) begin
                 ivalid <= 0;
                 datain <= 32'hx;
-                if (!exhausted && ($random(seed) & 3) != 0) begin
+                if (!exhausted && ($random & 3) != 0) begin
                     exhausted = $fscanf(inputs, "%h", next) != 1;
                     if (!exhausted) begin
                         ivalid <= 1;
@@ -44,7 +45,7 @@ module tanh_core_tb;
                     end
                 end
             end
-            iready <= ($random(seed) & 3) != 0;
+            iready <= ($random & 3) != 0;
             // A core that loses a result ends the run too, with that result missing.
             if ((exhausted && in_flight == 0) || idle > 1000) begin
                 $fclose(outputs);

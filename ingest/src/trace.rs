@@ -105,6 +105,11 @@ fn hexadecimal(text: &str) -> Result<u64, String> {
     u64::from_str_radix(digits, 16).map_err(|_| format!("`{}` is not a hexadecimal number", excerpt(text)))
 }
 
+/// Spreadsheets and data frames also write 4 as `4.0` or `4E+00`.
+fn whole_number(text: &str) -> Option<u64> {
+    text.parse::<f64>().ok().filter(|number| number.fract() == 0.0).map(|number| number as u64)
+}
+
 fn size(number: Option<u64>) -> Result<u32, String> {
     let in_range = number.filter(|bytes| (1..=LARGEST_ACCESS.into()).contains(bytes));
     in_range.map(|bytes| bytes as u32).ok_or_else(|| format!("the size must be from 1 to {LARGEST_ACCESS} bytes"))
@@ -146,7 +151,7 @@ fn parse(format: &Format, line: &str) -> Result<(u64, u32, &'static [Operation])
                 hex if hex.starts_with("0x") || hex.starts_with("0X") => hexadecimal(hex)?,
                 decimal => decimal.parse().map_err(|_| "the address must be decimal, or hexadecimal after 0x")?,
             };
-            let bytes = bytes.map(cell).transpose()?.map_or(Some(4), |text| text.parse().ok());
+            let bytes = bytes.map(cell).transpose()?.map_or(Some(4), whole_number);
             Ok((address, size(bytes)?, operations(operation.map_or(Ok("read"), cell)?)?))
         }
     }

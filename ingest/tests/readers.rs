@@ -81,6 +81,8 @@ fn columns_are_matched_to_a_workload_and_converted() {
     let rows =
         import(&[("t", "Variant;Block Size;Total time (ms);Power [W]\nKERNEL;8;1870,5;2,5")], options()).unwrap();
     assert_has(&rows[0], json!({"variant": "kernel", "block_size": 8, "total_s": 1.8705, "total_mw": 2500}));
+    let notes = understand(&[upload("t", "patterns,total_s\n1,2")], &options()).unwrap().notes;
+    assert!(notes[0].contains("at their defaults: variant"), "{notes:?}");
     for (text, expected) in [
         ("patterns,total\n1,2", "unit is missing"),
         ("paterns,total_s\n1,2", "did you mean"),
@@ -105,6 +107,7 @@ fn each_kind_of_report_is_read() {
             VIVADO,
             json!({"luts": 4100, "flip_flops": 5200, "brams": 7, "dsps": 12, "tool_version": "Vivado v.2022.2 (lin64)"}),
         ),
+        (&VIVADO.replace(' ', "\u{a0}"), json!({"luts": 4100})),
         (&old_vivado, json!({"luts": 4100, "flip_flops": 5200})),
         (HLS, json!({"luts": 900, "dsps": 5, "delay_ns": 8.75, "latency_cycles": null, "resource_basis": "estimated"})),
         (&new_hls, json!({"dsps": 5})),
@@ -134,6 +137,7 @@ fn the_reports_of_one_build_merge_by_precedence() {
 #[test]
 fn real_reports_are_read() {
     let Ok(entries) = std::fs::read_dir("../../shared/reports") else {
+        assert!(std::env::var_os("CI").is_none(), "CI needs ../shared/reports");
         return eprintln!("skipped: ../shared/reports is absent");
     };
     let reports = entries.flatten().filter(|entry| entry.file_name() != "README.md");
@@ -163,6 +167,7 @@ fn accesses(bytes: &[u8]) -> Result<String, String> {
 fn trace_formats_agree_and_bad_lines_are_numbered() {
     for text in [
         "==1== Lackey\nI  0400,3\n L 1ff0,4\n M 20,4\n",
+        "op,address,size\nR,0x1ff0,4.0\nM,32,4E+00\n",
         "0 1ff0\n2 400\n0 0x20 a comment\n1 20\n",
         "\u{feff}My trace\r\nOp;Address\r\n\r\nREAD;0x1FF0\r\nr;32\r\nwrite;32\r\n",
     ] {

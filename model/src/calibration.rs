@@ -137,8 +137,9 @@ pub fn assess(workload: &dyn Workload, calibration: &Calibration) -> Result<Asse
     let mut costs = after.costs();
     let changed: Vec<String> = costs.iter().filter(|c| !published_costs.contains(c)).map(|c| c.group.clone()).collect();
     costs.retain(|cost| changed.contains(&cost.group));
-    if costs.is_empty() {
-        let main = description.presentation.main.unwrap_or_default();
+    let main = description.presentation.main.as_deref().unwrap_or_default();
+    // Rows that agree with the published ones change no cost, and are no fault.
+    if costs.is_empty() && !rows.iter().any(|row| row.get(main) > 0.0) {
         return fault(format!("no row has a metric that the model is fitted to, such as `{main}`"));
     }
 

@@ -215,8 +215,11 @@ impl Calibrate {
         let costs = list("costs")
             .into_iter()
             .map(|cost| ["group", "term", "value", "unit"].map(|key| readable(&cost[key])).to_vec());
-        let (errors, costs) =
-            (table(&[&[""], &CHECK_HEADER[1..]].concat(), errors), table(&["part", "term", "cost", ""], costs));
+        let errors = table(&[&[""], &CHECK_HEADER[1..]].concat(), errors);
+        let costs = match costs.len() {
+            0 => "No cost changed.".into(),
+            _ => table(&["part", "term", "cost", ""], costs).to_string(),
+        };
         print(format_args!(
             "{}@{}, from {} measurements\n\n{errors}\n{costs}",
             self.name, answer["version"], answer["measurements"]

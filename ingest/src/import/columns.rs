@@ -86,20 +86,15 @@ pub fn match_columns(
             format!("no column is a metric of `{}`, such as `{}`", workload.name, main.unwrap_or_default()),
         ));
     }
+    let parameters = workload.parameters.iter().map(|parameter| parameter.name.as_str());
+    let absent: Vec<&str> = parameters.filter(|name| renames.values().all(|rename| rename.name != *name)).collect();
     // A misspelt parameter would silently take its default.
-    for name in &unmatched {
-        let absent =
-            workload.parameters.iter().filter(|parameter| renames.values().all(|rename| rename.name != parameter.name));
-        if let Some(meant) = absent
-            .into_iter()
-            .find(|parameter| name.len() > 4 && strsim::damerau_levenshtein(name, &parameter.name) == 1)
-        {
-            return Err(Invalid::new(
-                format!("column `{name}`"),
-                format!("is no parameter; did you mean `{}`?", meant.name),
-            ));
+    for name in unmatched.iter().filter(|name| name.len() > 4) {
+        if let Some(meant) = absent.iter().find(|absent| strsim::damerau_levenshtein(name, absent) == 1) {
+            return Err(Invalid::new(format!("column `{name}`"), format!("is no parameter; did you mean `{meant}`?")));
         }
     }
+    notes.extend((!absent.is_empty()).then(|| format!("no column, so at their defaults: {}", absent.join(", "))));
     notes.extend(
         (!unmatched.is_empty()).then(|| format!("kept, but not used by `{}`: {}", workload.name, unmatched.join(", "))),
     );

@@ -37,7 +37,9 @@ pub struct Understood {
 /// Whether a file in a build folder looks, by its name, like a report that can be read.
 pub fn is_report_name(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["fit.summary", "acl_quartus_report.txt", "csynth.xml"].iter().any(|end| name.ends_with(end))
+    // HLS also writes `FUNCTION_csynth.xml` for each function, which is a part of the design.
+    ["fit.summary", "acl_quartus_report.txt"].iter().any(|end| name.ends_with(end))
+        || name == "csynth.xml"
         || (name.contains("utilization") && name.ends_with(".rpt") && !name.contains("clock"))
 }
 

@@ -20,7 +20,8 @@ pub enum ReportKind {
 
 /// `None` if the text is no known report.
 pub fn read(text: &str) -> Option<Result<(ReportKind, Record)>> {
-    let lower = text.to_lowercase().replace(['\t', '\u{a0}'], " ");
+    let text = &text.replace(['\t', '\u{a0}'], " ");
+    let lower = text.to_lowercase();
     let has_line = |start: &str| lower.lines().any(|line| line.trim_start().starts_with(start) && line.contains(':'));
     let (kind, values) = if has_line("fitter status") {
         (ReportKind::QuartusFit, quartus::fit_summary(text))

@@ -31,7 +31,7 @@ function uploadForm(workloads, refresh) {
   const upload = async () => {
     const body = new FormData();
     const reports = [...(inputs.folder.files ?? [])].filter(({ name }) =>
-      /(fit\.summary|acl_quartus_report\.txt|csynth\.xml|(?<!clock_)utilization.*\.rpt)$/i.test(name),
+      /(fit\.summary|acl_quartus_report\.txt|^csynth\.xml|(?<!clock_)utilization.*\.rpt)$/i.test(name),
     );
     for (const file of [...(inputs.file.files ?? []), ...reports])
       body.append("file", file, file.webkitRelativePath || file.name);
