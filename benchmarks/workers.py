@@ -3,13 +3,15 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 from common import BINARY, socsweep
 
-WORKERS, POINTS, SLEEP_S = 32, 6400, 0.1
+WORKERS, SLEEP_S = 32, 0.1
+POINTS = int(sys.argv[1]) if len(sys.argv) > 1 else 6400
 
 
 def main() -> None:

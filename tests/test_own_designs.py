@@ -165,3 +165,12 @@ def test_guided_search_beats_random_on_real_designs(cli, space):
 def test_calibrating_on_the_published_runs_changes_no_cost(cli):
     cli("import", ROOT / "model/data/hopencl-runs.csv", "--workload", "hopencl")
     assert "No cost changed" in cli("calibrate", "hopencl", "--name", "paper")
+
+
+def test_rows_that_share_a_batch_keep_their_own_metrics(cli):
+    script = cli.write("odd.sh", 'read -r d; x=${d#*:}; x=${x%\\}}; echo "{\\"m$((x % 3))\\": $x}"')
+    sweep = f"[evaluator]\ncommand = ['sh', '{script}']\n[space]\nx = {{ from = 1, to = 1100 }}"
+    rows = cli.rows("run", cli.write("s.toml", sweep), "-o", "-")
+    assert [[row[f"m{at}"] for at in range(3)] for row in rows] == [
+        [str(x) if x % 3 == at else "" for at in range(3)] for x in range(1, 1101)
+    ]

@@ -4,7 +4,7 @@ use crate::connect::Pool;
 use crate::dialect::sql;
 use crate::{Result, Store, random_hex};
 use apalis::layers::WorkerBuilderExt;
-use apalis::prelude::{BackendExt, BoxDynError, WorkerBuilder};
+use apalis::prelude::{BackendExt, BackoffConfig, BoxDynError, WorkerBuilder};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -39,6 +39,8 @@ pub struct WorkerInfo {
 
 const HEARTBEATS_PER_LEASE: u64 = 3;
 const POLL: Duration = Duration::from_millis(200);
+/// Postgres may serve many workers, most of whose queues are empty.
+const IDLE_POSTGRES_POLL: Duration = Duration::from_secs(1);
 
 impl Store {
     /// Hands the queue's jobs to `handle` until `stop`. A job whose handler fails is tried again.
@@ -59,7 +61,7 @@ impl Store {
                 async move { Ok::<(), BoxDynError>(running.await??) }
             };
             macro_rules! run {
-                ($engine:ident :: $storage:ident, $pool:expr) => {{
+                ($engine:ident :: $storage:ident, $pool:expr, $idle_poll:expr) => {{
                     let config = $engine::Config::default()
                         .queue(&options.queue)
                         // No heartbeat goes out while fetched jobs wait in a buffer.
@@ -67,9 +69,9 @@ impl Store {
                         .lock_tasks(false)
                         .heartbeat_interval(heartbeat)
                         .missed_heartbeats(HEARTBEATS_PER_LEASE as usize);
-                    let backend = $engine::$storage::<Job>::new($pool).with_config(config).poll_with_interval(POLL);
+                    let storage = $engine::$storage::<Job>::new($pool).with_config(config);
                     WorkerBuilder::new(name.as_str())
-                        .backend(backend)
+                        .backend(storage.poll_with_backoff(POLL, BackoffConfig::new($idle_poll)))
                         .concurrency(options.concurrency)
                         .build(service)
                         .run()
@@ -78,8 +80,8 @@ impl Store {
             }
             let engine = async {
                 match &self.writer {
-                    Pool::Sqlite(pool) => run!(apalis_sqlite::SqliteStorage, pool),
-                    Pool::Postgres(pool) => run!(apalis_postgres::PostgresStorage, pool),
+                    Pool::Sqlite(pool) => run!(apalis_sqlite::SqliteStorage, pool, POLL),
+                    Pool::Postgres(pool) => run!(apalis_postgres::PostgresStorage, pool, IDLE_POSTGRES_POLL),
                 }
             };
             tokio::select! {

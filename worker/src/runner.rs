@@ -3,6 +3,7 @@
 use crate::command::CommandModel;
 use crate::measure::MeasureModel;
 use crate::{WorkerOptions, blocking, plan_of};
+use futures::stream::{FuturesUnordered, StreamExt};
 use socsweep_model::memo::Memo;
 use socsweep_model::sweep::{Batch, BatchResult, Plan, Step, Strategy};
 use socsweep_model::{FieldError, Invalid};
@@ -39,7 +40,8 @@ pub async fn work(store: Store, options: WorkerOptions, stop: CancellationToken)
     };
     let queues = blocking(move || options.queues()).await?;
     tracing::debug!(worker, ?queues, "working");
-    futures::future::join_all(queues.into_iter().map(serve)).await;
+    // Each needs its own waker: the engine asks the database for a job whenever it is woken.
+    queues.into_iter().map(serve).collect::<FuturesUnordered<_>>().count().await;
     Ok(())
 }
 

@@ -154,7 +154,12 @@ impl Plan {
     }
 
     pub fn batch_points(&self) -> u64 {
-        self.model.as_ref().map_or(1, |model| model.batch_points())
+        match &self.model {
+            Some(model) => model.batch_points(),
+            // Thousands of commands must be quick ones, whose bookkeeping is worth sharing. Each answer is still kept at once.
+            None if self.recipe.spec.has_command() => (self.points() / 512).clamp(1, 16),
+            None => 1,
+        }
     }
 
     /// A dear evaluation is never thrown away: one that breaks a constraint is kept as a row that does not fit.
@@ -224,11 +229,17 @@ impl Plan {
             for (at, note) in (status + 6..).zip(&outcome.notes) {
                 cells[at] = writer.text_cell(at, note);
             }
-            // Only commands report extra metrics, and their batches have one row.
+            let extras = self.schema.columns.len();
+            cells[extras..].fill(f64::NAN);
             for (name, value) in &outcome.extra_metrics {
-                writer.add_column(name);
-                cells.push(*value);
-                result.new_metrics.push(name.clone());
+                match result.new_metrics.iter().position(|known| known == name) {
+                    Some(at) => cells[extras + at] = *value,
+                    None => {
+                        writer.add_column(name);
+                        cells.push(*value);
+                        result.new_metrics.push(name.clone());
+                    }
+                }
             }
             writer.push(&cells);
         }
