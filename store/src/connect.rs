@@ -124,6 +124,12 @@ impl Store {
         connection.close().await?;
         let pool = |size| {
             let limits = PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
+            // A connection that has just worked needs no test, which would cost a round trip.
+            let limits = limits.test_before_acquire(false).before_acquire(|connection, state| {
+                Box::pin(
+                    async move { Ok(state.idle_for < Duration::from_millis(250) || connection.ping().await.is_ok()) },
+                )
+            });
             Pool::Postgres(limits.idle_timeout(Duration::from_secs(60)).connect_lazy_with(options.clone()))
         };
         Ok(Self { reader: pool(4), writer: pool(4), folding: Default::default() })
