@@ -1,9 +1,8 @@
-"""Stored evaluations a second, beside Optuna and the two floors. With --huge, also 100 million points."""
+"""Stored evaluations a second, beside Optuna and the two floors."""
 
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -48,13 +47,6 @@ def main() -> None:
         print(f"  {rate / min(loop, write):.2f} of the slower floor")
         ten = median_run(10**7, folder, 3)
         print(f"10 million: {ten.seconds:.2f} s ({ten.seconds / million.seconds:.1f} x), {ten.megabytes:.0f} MB")
-        if "--huge" in sys.argv:
-            steps = {"sweep": run(10**8, folder)}
-            steps["Parquet"] = measured("export", 1, "--output", "all.parquet", cwd=folder)
-            front = ["--front", "--minimize", "total_s,alms", "--output", "front.parquet"]
-            steps["fronts"] = measured("export", 1, *front, cwd=folder)
-            for step, usage in steps.items():
-                print(f"100 million, {step}: {usage.seconds:.0f} s, {usage.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":
