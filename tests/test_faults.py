@@ -94,7 +94,7 @@ class Cluster:
 def test_no_fault_loses_or_repeats_a_row(cramped, small_disk):
     cli, serial, tally = cramped, itertools.count(), Counter()
     expected = [cli("--database", "calm.db", "run", cli.write("s.toml", text), "-j", 8, "-o", "-") for text in SWEEPS]
-    cluster = Cluster(cli, small_disk)
+    cluster, is_postgres = Cluster(cli, small_disk), cli.env["SOCSWEEP_DATABASE"].startswith("postgres")
 
     def answer(*arguments):
         return until(lambda: (done := cli.attempt(*arguments)).returncode == 0 and [done.stdout.strip()])[0]
@@ -117,12 +117,15 @@ def test_no_fault_loses_or_repeats_a_row(cramped, small_disk):
                 assert answer("export", key) == expected[kind]
                 tally["sweeps compared"] += 1
                 cli.attempt("delete", key)
+                if is_postgres:
+                    # Crashes reset autovacuum's counts, so deleted rows would fill the small disk for good.
+                    psql(cli.env["SOCSWEEP_DATABASE"], "VACUUM chunks")
                 live.update(then(kind))
         return not live
 
     live = {submit(kind): kind for kind in range(len(SWEEPS))}
     faults = [cluster.kill_worker, cluster.fill_disk, cluster.freeze_worker, cluster.kill_server]
-    faults += [cluster.restart_postgres] if cli.env["SOCSWEEP_DATABASE"].startswith("postgres") else []
+    faults += [cluster.restart_postgres] if is_postgres else []
     for fault in itertools.islice(itertools.cycle(faults), FAULTS):
         time.sleep(cluster.draw.uniform(0, 0.6))
         fault()

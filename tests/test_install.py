@@ -35,7 +35,7 @@ def test_the_compose_file_is_valid_and_its_topology_works_as_processes(cli):
         "--file",
         ROOT / "docker-compose.yml",
         "--env-file",
-        cli.write("empty.env", ""),
+        cli.folder / cli.write("empty.env", ""),
         "config",
     ]
     refusal = subprocess.run(config, env=cli.env, capture_output=True, text=True)
