@@ -172,5 +172,5 @@ def test_rows_that_share_a_batch_keep_their_own_metrics(cli):
     sweep = f"[evaluator]\ncommand = ['sh', '{script}']\n[space]\nx = {{ from = 1, to = 1100 }}"
     rows = cli.rows("run", cli.write("s.toml", sweep), "-o", "-")
     assert [[row[f"m{at}"] for at in range(3)] for row in rows] == [
-        [str(x) if x % 3 == at else "" for at in range(3)] for x in range(1, 1101)
+        [f"{x}.0" if x % 3 == at else "" for at in range(3)] for x in range(1, 1101)
     ]
