@@ -1,4 +1,4 @@
-"""What the benchmarks share: the release binary, timing with peak memory, and reporting ratios."""
+"""What the benchmarks share: the release binary, timing with peak memory, and a sweep of any size."""
 
 import os
 import subprocess
@@ -32,12 +32,12 @@ def measured(*arguments: object, cwd: Path) -> Usage:
     return Usage(time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024)
 
 
-def sweep_of(points: int) -> str:
-    """An rprop sweep of 100 designs, many too large to fit, on `points / 100` problems."""
+def sweep_of(points: int, variants: str = 'variant = ["kernel", "kernel_tanh"]') -> str:
+    """An rprop sweep of 50 geometries, many too large to fit, for each of `variants`, on `points / 100` problems."""
     return f"""name = "points-{points}"
 workload = "rprop"
 [space]
-variant = ["kernel", "kernel_tanh"]
+{variants}
 block_size = [4, 8, 12, 16, 32]
 "work_items, compute_units" = [[1, 1], [2, 1], [4, 1], [1, 2], [2, 2], [4, 2], [1, 3], [2, 3], [1, 4], [2, 4]]
 hidden1 = {{ from = 4, to = 80, step = 4 }}

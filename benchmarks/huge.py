@@ -6,10 +6,7 @@ from pathlib import Path
 from common import measured, sweep_of
 
 # 1,000 designs on each of 100,000 problems. The fronts of a million problems would pass the limit on their rows.
-SWEEP = sweep_of(10**7).replace(
-    'variant = ["kernel", "kernel_tanh"]',
-    'variant = "kernel_tanh"\ntanh_unit = "cordic"\ntanh_iterations = { from = 5, to = 24 }',
-)
+SWEEP = sweep_of(10**7, 'variant = "kernel_tanh"\ntanh_unit = "cordic"\ntanh_iterations = { from = 5, to = 24 }')
 STEPS = {
     "sweep": ["run", "sweep.toml"],
     "Parquet": ["export", "1", "--output", "all.parquet"],
