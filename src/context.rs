@@ -2,10 +2,10 @@
 
 use crate::client::Client;
 use crate::failure::Result;
+use socsweep_engine::{Engine, Origin, Submission};
 use socsweep_model::Invalid;
-use socsweep_model::sweep::{Recipe, SweepSpec};
+use socsweep_model::sweep::SweepSpec;
 use socsweep_store::Store;
-use socsweep_worker::{Origin, blocking, resolve};
 use std::path::Path;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::OnceCell;
@@ -45,6 +45,15 @@ impl Context {
         Ok(self.store.get_or_try_init(|| Store::open(&self.database)).await?)
     }
 
+    /// Like [`Self::store`], but a file that is not there is a mistake, not a new database.
+    pub async fn existing_store(&self) -> Result<&Store> {
+        let is_file = self.server.is_none() && !self.database.to_lowercase().starts_with("postgres");
+        if is_file && !Path::new(Store::sqlite_path(&self.database)).exists() {
+            return Err(Invalid::new(socsweep_store::redact(&self.database), "there is no such database").into());
+        }
+        self.store().await
+    }
+
     pub async fn client(&self) -> Result<Client> {
         match &self.server {
             Some(url) => Client::remote(url, self.token.clone()),
@@ -52,14 +61,22 @@ impl Context {
         }
     }
 
-    /// Resolves the user's own spec, whose paths are relative to `folder`.
-    pub async fn recipe(&self, spec: SweepSpec, folder: &Path) -> Result<Recipe> {
-        let calibration = match &spec.calibration {
-            Some(label) => Some(self.store().await?.calibration(label).await?),
-            None => None,
-        };
+    pub async fn engine(&self) -> Result<Engine> {
+        Ok(Engine::new(self.store().await?.clone()))
+    }
+
+    /// The engine, if the spec names something that is stored.
+    pub async fn engine_for(&self, spec: &SweepSpec, origin: &Origin) -> Result<Option<Engine>> {
+        if origin.needs_store(spec) { self.engine().await.map(Some) } else { Ok(None) }
+    }
+
+    /// Checks the user's own spec, whose paths are relative to `folder`, and says what was assumed.
+    pub async fn submission(&self, spec: SweepSpec, folder: &Path) -> Result<Submission> {
         let origin = Origin::Local(folder.into());
-        Ok(blocking(move || resolve(spec, calibration, &origin)).await??)
+        let engine = self.engine_for(&spec, &origin).await?;
+        let submission = Submission::of_spec(spec, &origin, engine.as_ref()).await?;
+        crate::output::note(&submission.plan.notes);
+        Ok(submission)
     }
 
     pub async fn close(&self) {

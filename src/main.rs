@@ -8,7 +8,9 @@ mod output;
 mod progress;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{catalogue, database, design, exports, figures, learn, measurements, run, service, sweeps};
+use commands::{
+    cache, catalogue, database, design, exports, figures, learn, measurements, run, service, sweeps, trials,
+};
 use context::Context;
 use failure::Result;
 use std::io::IsTerminal;
@@ -49,6 +51,14 @@ enum Command {
     Run(run::Run),
     /// Queue a sweep for the workers
     Submit(sweeps::Submit),
+    /// Get the next designs of a manual sweep
+    Ask(trials::Ask),
+    /// Record what a design gave, that it failed, or that it is given up
+    Tell(trials::Tell),
+    /// List a sweep's trials
+    Trials(trials::Trials),
+    /// Widen a sweep, raise its budget or describe its metrics; every result stays
+    Extend(trials::Extend),
     /// List the sweeps
     List(sweeps::List),
     /// Show a sweep's progress
@@ -83,6 +93,9 @@ enum Command {
     Bench(design::Bench),
     /// Write a design's sources for the vendor's compiler
     Emit(design::Emit),
+    /// List or clear the cached answers of commands
+    #[command(subcommand)]
+    Cache(cache::Cache),
     /// Manage access tokens
     #[command(subcommand)]
     Token(database::Token),
@@ -104,6 +117,11 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
         Command::Eval(arguments) => arguments.run(context).await,
         Command::Run(arguments) => arguments.run(context).await,
         Command::Submit(arguments) => arguments.run(context).await,
+        Command::Ask(arguments) => arguments.run(context).await,
+        Command::Tell(arguments) => arguments.run(context).await,
+        Command::Trials(arguments) => arguments.run(context).await,
+        Command::Extend(arguments) => arguments.run(context).await,
+        Command::Cache(arguments) => arguments.run(context).await,
         Command::List(arguments) => arguments.run(context).await,
         Command::Status(arguments) => arguments.status(context).await,
         Command::Cancel(arguments) => arguments.cancel(context).await,
@@ -117,8 +135,8 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
         Command::Import(arguments) => arguments.run(context).await,
         Command::Measurements(arguments) => arguments.run(context).await,
         Command::Calibrate(arguments) => arguments.run(context).await,
-        Command::Predict(arguments) => arguments.run(),
-        Command::Suggest(arguments) => arguments.run(),
+        Command::Predict(arguments) => arguments.run(context).await,
+        Command::Suggest(arguments) => arguments.run(context).await,
         Command::Bench(arguments) => arguments.run(),
         Command::Emit(arguments) => arguments.run(context).await,
         Command::Token(arguments) => arguments.run(context).await,

@@ -2,10 +2,13 @@
 
 use crate::failure::{Failure, Result};
 use comfy_table::{ContentArrangement, Table, presets};
+use serde::Serializer;
+use serde::ser::SerializeSeq;
+use socsweep_model::record_csv::CsvWriter;
 use socsweep_model::text::readable;
 use socsweep_model::{Invalid, Record};
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
@@ -16,6 +19,34 @@ pub fn print(text: impl Display) -> Result<()> {
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(format_args!("{:#}\n", serde_json::json!(value)))
+}
+
+/// Prints rows as they come, as a JSON array or as CSV. `rows` hands each to its argument, and may be called twice.
+pub fn print_rows(as_json: bool, rows: impl Fn(&mut dyn FnMut(Record) -> Result<()>) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(std::io::stdout());
+    if as_json {
+        let mut serializer = serde_json::Serializer::pretty(&mut out);
+        let mut list = serializer.serialize_seq(None).map_err(std::io::Error::from)?;
+        rows(&mut |row| Ok(list.serialize_element(&row).map_err(std::io::Error::from)?))?;
+        list.end().map_err(std::io::Error::from)?;
+        writeln!(out)?;
+        return Ok(out.flush()?);
+    }
+    let mut names = indexmap::IndexSet::new();
+    rows(&mut |row| {
+        names.extend(row.into_iter().map(|(name, _)| name));
+        Ok(())
+    })?;
+    if names.is_empty() {
+        return Ok(());
+    }
+    let mut writer = CsvWriter::new(names, out)?;
+    rows(&mut |row| Ok(writer.write(&row)?))?;
+    Ok(writer.finish()?)
+}
+
+pub fn note(notes: &[String]) {
+    notes.iter().for_each(|note| say(format!("note: {note}")));
 }
 
 /// A message for the user. Unlike `eprintln!`, it does not panic when stderr is full or closed.

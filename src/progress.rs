@@ -2,7 +2,9 @@
 
 use crate::client::Client;
 use crate::failure::{Failure, Result};
+use crate::output::say;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use socsweep_engine::{Blocker, Progress, SweepState};
 use socsweep_store::{Status, Sweep};
 use std::time::{Duration, Instant};
 
@@ -15,12 +17,19 @@ pub fn bar(total: u64, what: &str) -> ProgressBar {
 /// Waits until the sweep is over. Anything but `done` is a failure.
 pub async fn wait_for(client: &Client, id: i64) -> Result<Sweep> {
     let (bar, start) = (bar(0, "points"), Instant::now());
-    let mut last_answer = start;
+    let (mut last_answer, mut last_said) = (start, None);
     loop {
-        match client.get::<Sweep>(&format!("/sweeps/{id}")).await {
-            Ok(sweep) if sweep.status == Status::Done => return Ok(sweep),
-            Ok(sweep) if sweep.status.is_over() => return Err(failure_of(sweep)),
-            Ok(sweep) => {
+        match client.get::<SweepState>(&format!("/sweeps/{id}")).await {
+            Ok(SweepState { sweep, .. }) if sweep.status == Status::Done => return Ok(sweep),
+            Ok(SweepState { sweep, blocked: Some(Blocker::ModelVersion), .. }) => {
+                return Err(Failure::Other(format!("sweep {id}: {}", sweep.error.unwrap_or_default())));
+            }
+            Ok(SweepState { sweep, .. }) if sweep.status.is_over() => return Err(failure_of(sweep)),
+            Ok(SweepState { sweep, .. }) => {
+                if let Some(why) = sweep.error.as_ref().filter(|why| last_said.as_ref() != Some(*why)) {
+                    bar.suspend(|| say(format!("waiting: {why}")));
+                }
+                last_said = sweep.error;
                 last_answer = Instant::now();
                 bar.set_length(sweep.points_total as u64);
                 bar.set_position(sweep.points_done as u64);
@@ -31,6 +40,16 @@ pub async fn wait_for(client: &Client, id: i64) -> Result<Sweep> {
         }
         tokio::time::sleep((start.elapsed() / 50).clamp(Duration::from_millis(10), Duration::from_millis(250))).await;
     }
+}
+
+/// How the search is doing; a server of an earlier release has nothing to say. It warns if nothing built.
+pub async fn progress_of(client: &Client, id: i64) -> Result<Progress> {
+    let progress: Progress = match client.get(&format!("/sweeps/{id}/progress")).await {
+        Err(Failure::BadInput(_)) => Progress::default(),
+        other => other?,
+    };
+    progress.warning.iter().for_each(|warning| say(format!("warning: {warning}")));
+    Ok(progress)
 }
 
 fn failure_of(sweep: Sweep) -> Failure {

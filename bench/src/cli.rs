@@ -2,8 +2,9 @@
 
 use crate::{Benchmark, Data, Error, Options, Result};
 use serde_json::Value;
+pub use socsweep_model::record_csv::to_csv;
 use socsweep_model::sweep::Measure;
-use socsweep_model::text::{plain, spreadsheet_safe};
+use socsweep_model::text::plain;
 use socsweep_model::{Invalid, Record};
 use std::path::PathBuf;
 
@@ -32,15 +33,10 @@ const MOST_DESIGNS: usize = 10_000;
 
 /// Reads `name=value` arguments, with names in lower case and values as text.
 pub fn assignments(arguments: &[String]) -> std::result::Result<Record, Invalid> {
-    let mut record = Record::new();
-    for argument in arguments {
-        let (name, value) =
-            argument.split_once('=').ok_or_else(|| Invalid::new(argument, "write a parameter as name=value"))?;
-        if record.insert(name.trim().to_lowercase(), value.trim().into()).is_some() {
-            return Err(Invalid::new(name, "is given twice"));
-        }
-    }
-    Ok(record)
+    let lowered = |argument: &String| {
+        argument.split_once('=').map_or(argument.clone(), |(name, value)| format!("{}={value}", name.to_lowercase()))
+    };
+    socsweep_model::text::assignments(&arguments.iter().map(lowered).collect::<Vec<_>>())
 }
 
 impl BenchArguments {
@@ -79,24 +75,4 @@ impl BenchArguments {
 
 pub fn to_json_lines(rows: &[Record]) -> String {
     rows.iter().map(|row| format!("{}\n", Value::from(row.clone()))).collect()
-}
-
-/// CSV with a column for every key of the rows.
-pub fn to_csv(rows: &[Record]) -> String {
-    let mut names: Vec<&String> = Vec::new();
-    for name in rows.iter().flat_map(Record::keys) {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    let cell = |value: Option<&Value>| match value {
-        Some(Value::String(text)) => spreadsheet_safe(text),
-        other => other.map(plain).unwrap_or_default(),
-    };
-    let header = names.iter().map(|name| spreadsheet_safe(name)).collect();
-    let lines = std::iter::once(header)
-        .chain(rows.iter().map(|row| names.iter().map(|name| cell(row.get(*name))).collect::<Vec<_>>()));
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    lines.for_each(|line| writer.write_record(line).expect("lines of equal length can be written to memory"));
-    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }

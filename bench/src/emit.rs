@@ -16,6 +16,11 @@ pub fn sources(workload: &str, design: &Record) -> Result<Vec<(&'static str, Str
             "the MMU is modelled, but there is no RTL for it",
         ),
         (
+            "memory",
+            design.get("memory").is_some_and(|memory| memory == "shared"),
+            "shared memory is modelled, but the sources and their host program copy; use memory=copy",
+        ),
+        (
             "tanh_unit",
             design.get("tanh_unit").is_some_and(|unit| unit == "cordic"),
             "the CORDIC unit is modelled, but there is no RTL for it",

@@ -1,9 +1,9 @@
 //! Streams address traces: Valgrind lackey, Dinero din or CSV, plain or gzipped.
 
-use crate::unreadable;
-use socsweep_model::error::excerpt;
-use socsweep_model::memory::{Access, Operation};
-use socsweep_model::{Invalid, Result};
+use crate::files::{decode, read_limited, unreadable};
+use socsweep_space::access::{Access, Operation};
+use socsweep_space::error::excerpt;
+use socsweep_space::{Invalid, Result};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -33,7 +33,7 @@ pub fn read<'a>(name: &str, source: impl Read + 'a, visit: &mut dyn FnMut(Access
     let start = source.fill_buf().map_err(|error| unreadable(name, &error))?;
     // UTF-16 and old Mac line ends are rare enough to be decoded in memory.
     if start.iter().take(8).any(|&byte| byte == 0) || (start.contains(&b'\r') && !start.contains(&b'\n')) {
-        source = Box::new(std::io::Cursor::new(crate::decode(&crate::read_limited(name, source)?)));
+        source = Box::new(std::io::Cursor::new(decode(&read_limited(name, source)?)));
     }
     let (mut format, mut bytes, mut has_access) = (None, Vec::new(), false);
     let mut titles: Vec<Invalid> = Vec::new();

@@ -1,103 +1,14 @@
-//! A user's measurements, standing in for a workload's published ones.
+//! What a user's measurements do to a workload's model.
 
+pub use crate::evidence::{Calibration, Evidence, Measured, Source};
+
+use crate::evidence::groups;
 use crate::fit::{Cost, cross_validate};
 use crate::validation::{Check, Comparison, Method};
 use crate::workload::evaluate_record;
-use crate::{Column, Device, Invalid, Model, Record, Result, Setting, Workload, limits, number, schema};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use crate::{Basis, Invalid, Model, Record, Result, Role, Schema, Setting, Workload, limits, number};
+use serde::Serialize;
 use utoipa::ToSchema;
-
-/// It holds the measurements rather than the costs: a model refits from them in milliseconds.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Calibration {
-    pub name: String,
-    pub version: u32,
-    pub workload: String,
-    /// Where the measurements were made.
-    pub device: Device,
-    pub measurements: Vec<Record>,
-}
-
-impl Calibration {
-    pub fn label(&self) -> String {
-        format!("{}@{}", self.name, self.version)
-    }
-}
-
-/// One measurement with its design checked.
-#[derive(Debug, Clone)]
-pub struct Measured {
-    pub design: Vec<f64>,
-    pub record: Record,
-}
-
-impl Measured {
-    pub fn get(&self, metric: &str) -> f64 {
-        number(&self.record, metric)
-    }
-
-    pub fn all(parameters: &[Column], records: &[Record]) -> Result<Vec<Self>> {
-        let built = records.iter().enumerate().filter(|(_, record)| record.get("fits") != Some(&false.into()));
-        let measured = |(at, record): (usize, &Record)| {
-            let design =
-                schema::design_of(parameters, record).map_err(|e| e.within(&format!("measurement {}", at + 1)));
-            Ok(Self { design: design?, record: record.clone() })
-        };
-        built.map(measured).collect()
-    }
-}
-
-/// The measurements that a model can draw on: the user's, and the published ones for whatever those leave out.
-pub struct Evidence<'a> {
-    sources: Vec<(Vec<Measured>, &'a Device)>,
-    target: &'a Device,
-}
-
-/// The measurements for one part of a model.
-pub struct Source<'a> {
-    pub rows: Vec<Measured>,
-    /// Where they were made.
-    pub device: &'a Device,
-    /// The model is asked about another device.
-    pub carried: bool,
-}
-
-impl<'a> Evidence<'a> {
-    pub fn new(workload: &dyn Workload, setting: &Setting<'a>) -> Result<Self> {
-        let description = workload.describe();
-        let mut sources = Vec::new();
-        if let Some(calibration) = setting.calibration {
-            sources.push((Measured::all(&description.parameters, &calibration.measurements)?, &calibration.device));
-        }
-        let published = Measured::all(&description.parameters, &workload.measurements())?;
-        sources.push((published, Device::named(&description.device)?));
-        Ok(Self { sources, target: setting.device })
-    }
-
-    /// The rows that have `metric` and are `wanted`, from the first source that has any.
-    pub fn source(&self, metric: &str, wanted: impl Fn(&[f64]) -> bool) -> Source<'a> {
-        let mut found = (Vec::new(), self.target);
-        for (rows, device) in &self.sources {
-            if found.0.is_empty() {
-                let rows = rows.iter().filter(|row| row.get(metric) > 0.0 && wanted(&row.design));
-                found = (rows.cloned().collect(), *device);
-            }
-        }
-        Source { rows: found.0, device: found.1, carried: !found.1.equals(self.target) }
-    }
-}
-
-/// Parses one of the product's own measurement files.
-pub(crate) fn published(csv: &str) -> Vec<Record> {
-    let mut reader = csv::Reader::from_reader(csv.as_bytes());
-    let names = reader.headers().cloned().unwrap_or_default();
-    let entry = |(name, text): (&str, &str)| {
-        (name.to_string(), serde_json::from_str(text).unwrap_or_else(|_| Value::from(text)))
-    };
-    let record = |row: csv::StringRecord| names.iter().zip(&row).filter(|(_, t)| !t.is_empty()).map(entry).collect();
-    reader.records().flatten().map(record).collect()
-}
 
 /// The error on the user's measurements of one metric.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -117,7 +28,57 @@ pub struct Assessment {
     pub warnings: Vec<String>,
 }
 
-/// Fits a calibration and says what it gains.
+/// Whether a metric is fitted is tried on this many of its rows.
+const PROBE_ROWS: usize = 20;
+
+struct Refit<'a> {
+    workload: &'a dyn Workload,
+    calibration: &'a Calibration,
+    schema: Schema,
+}
+
+impl Refit<'_> {
+    fn fit(&self, rows: &[Measured]) -> Result<Box<dyn Model>> {
+        let Calibration { name, version, workload, device, .. } = self.calibration;
+        let measurements = rows.iter().map(|row| row.record.clone()).collect();
+        let partial = Calibration {
+            name: name.clone(),
+            version: *version,
+            workload: workload.clone(),
+            device: device.clone(),
+            measurements,
+        };
+        self.workload.model(&Setting { calibration: Some(&partial), ..Setting::on(device) })
+    }
+
+    fn predict(&self, model: &dyn Model, row: &Measured) -> Record {
+        evaluate_record(&self.schema, model, &row.record).unwrap_or_default()
+    }
+
+    /// Whether other values of a metric would give the model other numbers.
+    fn uses(&self, rows: &[Measured], metric: &str) -> Result<bool> {
+        let mut rows: Vec<Measured> =
+            rows.iter().filter(|row| row.get(metric) > 0.0).take(PROBE_ROWS).cloned().collect();
+        let as_measured = self.fit(&rows)?;
+        for row in &mut rows {
+            row.record.insert(metric.into(), (1.5 * row.get(metric)).into());
+        }
+        let moved = self.fit(&rows)?;
+        Ok(rows.iter().any(|row| self.predict(&*as_measured, row) != self.predict(&*moved, row)))
+    }
+
+    /// The groups that cross-validation must keep together. The area of a design is the same for all its problems.
+    fn repeats(&self, rows: &[Measured], predictions: &[f64]) -> Vec<usize> {
+        let is_design = |at: &usize| self.schema.columns[*at].role == Role::Design;
+        let hardware = groups(rows, |design| (0..design.len()).filter(is_design).map(|at| design[at]).collect());
+        let mut first = std::collections::HashMap::new();
+        let ignores_problem =
+            hardware.iter().zip(predictions).all(|(group, value)| *first.entry(group).or_insert(value) == value);
+        if ignores_problem { hardware } else { groups(rows, <[f64]>::to_vec) }
+    }
+}
+
+/// Fits a calibration and says what it gains. One that would use none of its measurements is refused.
 pub fn assess(workload: &dyn Workload, calibration: &Calibration) -> Result<Assessment> {
     let description = workload.describe();
     let fault = |message: String| Err(Invalid::new("measurements", message));
@@ -126,53 +87,63 @@ pub fn assess(workload: &dyn Workload, calibration: &Calibration) -> Result<Asse
     } else if calibration.measurements.len() > limits::CALIBRATION_ROWS {
         return fault(format!("a calibration takes at most {} rows", limits::CALIBRATION_ROWS));
     }
-    let rows = Measured::all(&description.parameters, &calibration.measurements)?;
-    let fitted = |rows: &[Measured]| {
-        let measurements = rows.iter().map(|row| row.record.clone()).collect();
-        let partial = Calibration { measurements, ..calibration.clone() };
-        workload.model(&Setting { calibration: Some(&partial), ..Setting::on(&calibration.device) })
-    };
-    let (before, after) = (workload.model(&Setting::on(&calibration.device))?, fitted(&rows)?);
-    let published_costs = before.costs();
-    let mut costs = after.costs();
-    let changed: Vec<String> = costs.iter().filter(|c| !published_costs.contains(c)).map(|c| c.group.clone()).collect();
-    costs.retain(|cost| changed.contains(&cost.group));
-    let main = description.presentation.main.as_deref().unwrap_or_default();
-    // Rows that agree with the published ones change no cost, and are no fault.
-    if costs.is_empty() && !rows.iter().any(|row| row.get(main) > 0.0) {
-        return fault(format!("no row has a metric that the model is fitted to, such as `{main}`"));
+    let mut rows = Measured::all(&description.parameters, &calibration.measurements)?;
+    let refit = Refit { workload, calibration, schema: description.schema() };
+    let (before, after) = (workload.model(&Setting::on(&calibration.device))?, refit.fit(&rows)?);
+    rows.retain(|row| refit.predict(&*after, row).get("basis").is_some_and(|basis| basis != Basis::Assumed.name()));
+    let mut warnings = Vec::new();
+    if let skipped @ 1.. = calibration.measurements.len() - rows.len() {
+        warnings.push(format!(
+            "{skipped} row(s) are not used: they failed, or the model has no fitted part for their designs"
+        ));
+    }
+    let names = description.metrics.iter().map(|metric| metric.name.as_str());
+    let measured: Vec<&str> = names.filter(|metric| rows.iter().any(|row| row.get(metric) > 0.0)).collect();
+    let mut unused = Vec::new();
+    for metric in &measured {
+        unused.extend((!refit.uses(&rows, metric)?).then_some(*metric));
+    }
+    if unused.len() == measured.len() {
+        let main = description.presentation.main.as_deref().unwrap_or_default();
+        let why = warnings.first().map_or(String::new(), |warning| format!("; {warning}"));
+        return fault(format!("no row has a metric that the model is fitted to, such as `{main}`{why}"));
+    } else if !unused.is_empty() {
+        warnings.push(format!("compared with the model, but not fitted: {}", unused.join(", ")));
     }
 
-    let schema = description.schema();
-    let predict = |model: &dyn Model, row: &Measured, metric: &str| {
-        evaluate_record(&schema, model, &row.record).map_or(f64::NAN, |result| number(&result, metric))
+    let published_costs = before.costs();
+    let is_published = |cost: &Cost| {
+        let is_same = |old: &Cost| (old.value - cost.value).abs() <= 1e-3 * old.value && old.warning == cost.warning;
+        published_costs.iter().any(|old| old.group == cost.group && old.term == cost.term && is_same(old))
     };
-    // Repeats of a design share a fold, or each would be predicted from its twin.
-    let designs: indexmap::IndexSet<Vec<u64>> = rows.iter().map(|row| schema::key_of(row.design.clone())).collect();
-    let folds = if rows.len() > 40 { 5 } else { 40 };
-    let fold = |_: usize, row: &Measured| designs.get_index_of(&schema::key_of(row.design.clone())).map(|d| d % folds);
+    let mut costs = after.costs();
+    let changed: Vec<String> = costs.iter().filter(|cost| !is_published(cost)).map(|cost| cost.group.clone()).collect();
+    costs.retain(|cost| changed.contains(&cost.group));
+    warnings.extend(
+        costs.iter().filter_map(|cost| Some(format!("{}, `{}`: {}", cost.group, cost.term, cost.warning.as_ref()?))),
+    );
+
     let names: Vec<&str> = description.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
     let mut metrics = Vec::new();
-    for metric in description.metrics.iter().map(|metric| metric.name.as_str()) {
+    for metric in
+        measured.into_iter().filter(|metric| description.presentation.breakdown.iter().all(|part| part != metric))
+    {
         let check = |method: Method, predictions: Vec<f64>| {
             let known = rows.iter().zip(predictions).filter(|(row, value)| row.get(metric) > 0.0 && value.is_finite());
             let points = known.map(|(row, value)| Comparison::of(&row.record, &names, metric, value));
             Check::new(&calibration.name, metric, method, points.collect())
         };
-        let is_minor = description.presentation.breakdown.iter().any(|part| part == metric);
-        if is_minor || !rows.iter().any(|row| row.get(metric) > 0.0) {
-            continue;
-        }
-        let before = check(Method::Prediction, rows.iter().map(|row| predict(&*before, row, metric)).collect());
-        let after = (designs.len() > 1).then(|| {
+        let predictions: Vec<f64> = rows.iter().map(|row| number(&refit.predict(&*before, row), metric)).collect();
+        let repeats = refit.repeats(&rows, &predictions);
+        let (count, folds) = (repeats.iter().max().map_or(0, |last| last + 1), if rows.len() > 40 { 5 } else { 40 });
+        let after = (count > 1).then(|| {
             let held_out = |model: &Result<Box<dyn Model>>, row: &Measured| {
-                model.as_ref().map_or(f64::NAN, |model| predict(&**model, row, metric))
+                model.as_ref().map_or(f64::NAN, |model| number(&refit.predict(&**model, row), metric))
             };
-            let method = if designs.len() > folds { Method::GroupHeldOut } else { Method::LeaveOneOut };
-            check(method, cross_validate(&rows, fold, fitted, held_out))
+            let method = if count > folds { Method::GroupHeldOut } else { Method::LeaveOneOut };
+            check(method, cross_validate(&rows, |at, _| repeats[at] % folds, |kept| refit.fit(kept), held_out))
         });
-        metrics.push(Improvement { before, after });
+        metrics.push(Improvement { before: check(Method::Prediction, predictions), after });
     }
-    let warn = |cost: &Cost| Some(format!("{}, `{}`: {}", cost.group, cost.term, cost.warning.as_ref()?));
-    Ok(Assessment { measurements: rows.len(), metrics, warnings: costs.iter().filter_map(warn).collect(), costs })
+    Ok(Assessment { measurements: rows.len(), metrics, warnings, costs })
 }

@@ -1,7 +1,9 @@
 //! The comparison of a model with measurements and with its paper's claims.
 
+pub use crate::numbers::{extent, near};
+
+use crate::Record;
 use crate::text::readable;
-use crate::{Record, Result};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -103,19 +105,4 @@ impl Validation {
     pub fn claim(&mut self, method: Method, claim: &str, paper: &str, model: String, holds: bool) {
         self.claims.push(Claim { claim: claim.into(), paper: paper.into(), model, method, holds });
     }
-
-    /// Validates every workload.
-    pub fn all() -> Result<Vec<Self>> {
-        crate::workloads::ALL.iter().map(|workload| workload.validate()).collect()
-    }
-}
-
-/// The least and the greatest of some numbers.
-pub fn extent(numbers: impl IntoIterator<Item = f64>) -> (f64, f64) {
-    numbers.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)))
-}
-
-/// Whether `value` is within `share` of `target`.
-pub fn near(value: f64, target: f64, share: f64) -> bool {
-    (value / target - 1.0).abs() <= share
 }

@@ -1,30 +1,13 @@
 //! What a workload is to the rest of the product.
 
-use crate::memory::Access;
+pub use socsweep_space::model::{Description, FAST_BATCH_POINTS, Model, evaluate_design, evaluate_record};
+
+use crate::evidence::{Calibration, Evidence};
 use crate::study::Study;
 use crate::validation::Validation;
-use crate::{Calibration, Column, Device, Outcome, Presentation, Record, Result, Schema};
-use serde::{Deserialize, Serialize};
+use crate::{Column, Device, Record, Result};
+use socsweep_space::access::Access;
 use std::sync::Arc;
-use utoipa::ToSchema;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Description {
-    pub name: String,
-    pub summary: String,
-    /// The default device.
-    pub device: String,
-    pub parameters: Vec<Column>,
-    pub metrics: Vec<Column>,
-    pub bottlenecks: Vec<String>,
-    pub presentation: Presentation,
-}
-
-impl Description {
-    pub fn schema(&self) -> Schema {
-        Schema::new(&self.parameters, &self.metrics, &self.bottlenecks, self.presentation.clone())
-    }
-}
 
 pub trait Workload: Send + Sync {
     fn describe(&self) -> Description;
@@ -39,6 +22,11 @@ pub trait Workload: Send + Sync {
         false
     }
 
+    /// The first model version whose results are today's, with a user's calibration or without.
+    fn unchanged_since(&self, _is_calibrated: bool) -> u32 {
+        1
+    }
+
     /// Fits the model and binds it to a device.
     fn model(&self, setting: &Setting) -> Result<Box<dyn Model>>;
 
@@ -50,26 +38,6 @@ pub trait Workload: Send + Sync {
         Vec::new()
     }
 }
-
-/// Evaluates designs.
-pub trait Model: Send + Sync {
-    /// `design` holds a checked cell for each parameter, and `outcome` is freshly reset.
-    /// A design that does not fit is an outcome; an error means that evaluation itself broke.
-    fn evaluate(&self, design: &[f64], outcome: &mut Outcome) -> Result<()>;
-
-    /// How many points make a batch of at most a few seconds.
-    fn batch_points(&self) -> u64 {
-        FAST_BATCH_POINTS
-    }
-
-    /// The fitted costs.
-    fn costs(&self) -> Vec<crate::fit::Cost> {
-        Vec::new()
-    }
-}
-
-/// The batch of a model that is a closed formula.
-pub const FAST_BATCH_POINTS: u64 = 32_768;
 
 /// Streams the address trace with a given name. The caller implements it, since this crate does no I/O.
 pub trait Traces: Send + Sync {
@@ -98,19 +66,20 @@ impl<'a> Setting<'a> {
     }
 }
 
-/// Evaluates the design that `record` describes, and gives the whole row.
-pub fn evaluate_record(schema: &Schema, model: &dyn Model, record: &Record) -> Result<Record> {
-    evaluate_design(schema, model, &crate::schema::design_of(schema.parameters(), record)?)
+impl<'a> Evidence<'a> {
+    pub fn new(workload: &dyn Workload, setting: &Setting<'a>) -> Result<Self> {
+        Self::of(&workload.describe(), &workload.measurements(), setting.calibration, setting.device)
+    }
 }
 
-/// Evaluates one design, and gives the whole row.
-pub fn evaluate_design(schema: &Schema, model: &dyn Model, design: &[f64]) -> Result<Record> {
-    let mut outcome = Outcome::new(schema.metrics().len());
-    model.evaluate(design, &mut outcome)?;
-    let cells = [design, &outcome.metrics, &outcome.status_cells()].concat();
-    let mut row = crate::schema::record_of(&schema.columns, &cells);
-    row.insert("reason".into(), outcome.reason.into());
-    let notes = schema.columns[cells.len()..].iter().zip(outcome.notes);
-    row.extend(notes.map(|(column, note)| (column.name.clone(), note.into())));
-    Ok(row)
+/// The workload's model on its own device, as a function from a design to its row.
+pub fn evaluator(workload: &dyn Workload) -> Result<impl Fn(Record) -> Result<Record> + use<>> {
+    let description = workload.describe();
+    let model = workload.model(&Setting::on(Device::named(&description.device)?))?;
+    let schema = description.schema();
+    Ok(move |design: Record| evaluate_record(&schema, &*model, &design))
+}
+
+pub(crate) fn names(list: &[&str]) -> Vec<String> {
+    list.iter().map(ToString::to_string).collect()
 }

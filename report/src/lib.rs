@@ -1,14 +1,23 @@
 //! Queries, Pareto fronts, figures and table exports. All of it streams chunks, and all of it blocks.
 
+mod best;
+mod computed;
 pub mod export;
 pub mod figure;
+mod fronts;
 pub mod neighbours;
-pub mod pareto;
 mod results;
 pub mod rows;
 pub mod views;
 
+pub use computed::Computed;
 pub use results::{Provenance, Results, RowId, Selection, Source};
+
+/// Pareto fronts and best designs, always within one problem and among designs that fit.
+pub mod pareto {
+    pub use crate::best::best_with_ties;
+    pub use crate::fronts::{MOST_MEMBERS, MOST_MEMBERS_OF_WIDE_FRONT, Member, fronts, with_ties};
+}
 
 use socsweep_model::Invalid;
 
@@ -29,5 +38,5 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 
 /// The items of a comma-separated list.
 fn listed(text: Option<&str>) -> Vec<String> {
-    text.unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()
+    socsweep_model::expr::split_list(text.unwrap_or_default())
 }

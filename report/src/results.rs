@@ -6,7 +6,7 @@ use serde::Serialize;
 use socsweep_model::chunk::ChunkWriter;
 use socsweep_model::expr::Expression;
 use socsweep_model::sweep::Recipe;
-use socsweep_model::{Chunk, Invalid, Kind, Schema, limits};
+use socsweep_model::{Basis, Better, Chunk, Invalid, Kind, Objective, Schema, limits};
 
 /// Hands out a sweep's chunks, each with its batch number.
 pub trait Source: Sync {
@@ -154,6 +154,16 @@ impl Part<'_> {
     }
 }
 
+/// The basis in the column `name`, or the row's own where that is empty.
+pub fn basis_of(chunk: &Chunk, name: &str, row: usize) -> Option<Basis> {
+    let cell = [name, "basis"].into_iter().map(|name| chunk.cell(name, row)).find(|cell| !cell.is_nan())?;
+    Basis::ALL.get(cell as usize).copied()
+}
+
+pub fn direction_word(objective: Objective) -> &'static str {
+    if objective.better == Better::Lower { "lower" } else { "higher" }
+}
+
 pub struct Results<'a> {
     pub schema: &'a Schema,
     pub source: &'a dyn Source,
@@ -203,7 +213,8 @@ impl Results<'_> {
             if loaded.last().is_none_or(|(batch, _)| *batch < id.batch()) {
                 loaded = self.source.chunks_from(id.batch())?;
             }
-            let found = loaded.iter().find(|(batch, chunk)| *batch == id.batch() && id.row() < chunk.rows());
+            let found = loaded.get(loaded.partition_point(|(batch, _)| *batch < id.batch()));
+            let found = found.filter(|(batch, chunk)| *batch == id.batch() && id.row() < chunk.rows());
             visit(at, &found.ok_or_else(|| Invalid::new("row", format!("the sweep has no row {}", id.0)))?.1, id.row());
         }
         Ok(())
@@ -216,6 +227,13 @@ impl Results<'_> {
             rows[at] = columns.iter().map(|&c| chunk.cell(&self.schema.columns[c].name, row)).collect()
         })?;
         Ok(rows)
+    }
+
+    /// What a metric rests on in each of the given rows.
+    pub fn bases(&self, ids: &[RowId], metric: usize) -> Result<Vec<Option<Basis>>> {
+        let (mut bases, name) = (vec![None; ids.len()], self.schema.basis_name(metric));
+        self.visit(ids, |at, chunk, row| bases[at] = basis_of(chunk, name, row))?;
+        Ok(bases)
     }
 
     /// The given rows, in the given order, as a chunk of their own.

@@ -1,9 +1,9 @@
 //! Pages of rows: filtered and sorted, on the Pareto front, or best.
 
-use crate::results::Part;
+use crate::results::{Part, direction_word};
 use crate::{Result, Results, RowId, Selection, listed, pareto};
 use serde::{Deserialize, Serialize};
-use socsweep_model::{Column, Invalid, Kind, Objective, Record, Schema};
+use socsweep_model::{Basis, Column, Invalid, Kind, Objective, Record, Schema};
 use utoipa::{IntoParams, ToSchema};
 
 pub const MOST_PAGE_ROWS: usize = 10_000;
@@ -35,9 +35,13 @@ pub struct Page {
     /// The matching rows of all pages; for `best`, the problems.
     pub total: usize,
     pub offset: usize,
-    /// Each has the chosen columns and its `row_id`. On a front and for `best`, also `tied`.
+    /// Each has the chosen columns and its `row_id`. On a front and for `best`, also `tied`; for `best`, also
+    /// `rank`, and `untested` if the ranking rests on assumed numbers.
     #[schema(value_type = Vec<Object>)]
     pub rows: Vec<Record>,
+    /// On a front and for `best`: what was taken as better, and how far to trust the order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 impl RowQuery {
@@ -58,13 +62,22 @@ impl RowQuery {
         Ok(chosen.into_iter().map(|at| &schema.columns[at]).collect())
     }
 
-    /// The named objectives, or else the first `usual` of the main metric and the cost.
+    /// The named objectives, or else the sweep's own, then the main metric and the cost, up to `usual` of them.
+    /// A front takes all of the sweep's own.
     pub fn objectives(&self, schema: &Schema, usual: usize) -> Result<Vec<Objective>> {
         let mut objectives =
             schema.objectives("", &listed(self.minimize.as_deref()), &listed(self.maximize.as_deref()))?;
         if objectives.is_empty() {
-            let usual = [&schema.presentation.main, &schema.presentation.cost].into_iter().flatten().take(usual);
-            objectives = usual.filter_map(|name| schema.position(name)).map(|at| schema.objective(at)).collect();
+            let shown = &schema.presentation;
+            let most = if usual > 1 { usual.max(shown.objectives.len()) } else { usual };
+            let names: indexmap::IndexSet<&String> =
+                shown.objectives.iter().chain(&shown.main).chain(&shown.cost).collect();
+            objectives = names
+                .into_iter()
+                .take(most)
+                .filter_map(|name| schema.position(name))
+                .map(|at| schema.objective(at))
+                .collect();
         }
         if objectives.is_empty() {
             Err(Invalid::new("minimize", "name a metric to minimize or maximize").into())
@@ -186,7 +199,32 @@ fn records(results: &Results, query: &RowQuery, rows: &[(RowId, bool)], marks_ti
 
 pub fn page(results: &Results, query: &RowQuery) -> Result<Page> {
     let (total, rows) = select(results, query, query.page_rows()?)?;
-    Ok(Page { total, offset: query.offset, rows: records(results, query, &rows, query.front)? })
+    let mut notes = Vec::new();
+    if query.front {
+        let objectives = query.objectives(results.schema, 2)?;
+        let described: Vec<String> = objectives.iter().map(|objective| describe(results.schema, *objective)).collect();
+        let order = query.sort.as_ref().unwrap_or(&results.schema.columns[objectives[0].column].name);
+        notes.push(format!(
+            "The Pareto front of {}, listed by {order}: none of it is better in all.",
+            described.join(" and ")
+        ));
+        let ids: Vec<RowId> = rows.iter().map(|row| row.0).collect();
+        for objective in objectives {
+            notes.extend(untested(results.schema, objective, &results.bases(&ids, objective.column)?));
+        }
+    }
+    Ok(Page { total, offset: query.offset, rows: records(results, query, &rows, query.front)?, notes })
+}
+
+fn describe(schema: &Schema, objective: Objective) -> String {
+    format!("{} ({} is better)", schema.columns[objective.column].name, direction_word(objective))
+}
+
+fn untested(schema: &Schema, objective: Objective, bases: &[Option<Basis>]) -> Option<String> {
+    let name = &schema.columns[objective.column].name;
+    bases
+        .contains(&Some(Basis::Assumed))
+        .then(|| format!("The ranking is untested where {name} is assumed: no measurement supports it."))
 }
 
 /// A page of problems, each with its best design and those tied with it.
@@ -204,9 +242,28 @@ pub fn best(results: &Results, query: &RowQuery) -> Result<Page> {
     let fronts: Vec<_> = fronts.into_iter().skip(query.offset).take(limit).collect();
     let groups = pareto::best_with_ties(results, &selection, objective, &fronts)?;
     let rows: Vec<(RowId, bool)> = groups.iter().flat_map(|ids| ids.iter().map(|&id| (id, ids.len() > 1))).collect();
+    let bases = results.bases(&rows.iter().map(|row| row.0).collect::<Vec<_>>(), objective.column)?;
     let mut rows = records(results, query, &rows, true)?;
-    for (row, rank) in rows.iter_mut().zip(groups.iter().flat_map(|ids| 1..=ids.len())) {
+    for ((row, rank), basis) in rows.iter_mut().zip(groups.iter().flat_map(|ids| 1..=ids.len())).zip(&bases) {
         row.insert("rank".into(), rank.into());
+        row.insert("untested".into(), (*basis == Some(Basis::Assumed)).into());
     }
-    Ok(Page { total, offset: query.offset, rows })
+    let (schema, name) = (results.schema, &results.schema.columns[objective.column].name);
+    let mut notes = vec![format!("Ranked by {}.", describe(schema, objective))];
+    let others: Vec<&str> =
+        schema.presentation.objectives.iter().filter(|other| *other != name).map(String::as_str).collect();
+    if !others.is_empty() {
+        notes.push(format!(
+            "The sweep's objectives include {}, which this ranking ignores; name them all for the Pareto front.",
+            others.join(" and ")
+        ));
+    }
+    notes.extend(groups.iter().any(|ids| ids.len() > 1).then(|| "Among tied designs the smallest comes first.".into()));
+    notes.extend(untested(schema, objective, &bases));
+    if schema.interval(objective.column).is_none()
+        && bases.iter().any(|basis| matches!(basis, Some(Basis::Interpolated | Basis::Extrapolated)))
+    {
+        notes.push(format!("{name} is modelled and has no interval, so a small lead may mean nothing."));
+    }
+    Ok(Page { total, offset: query.offset, rows, notes })
 }

@@ -1,18 +1,23 @@
 //! Who may do what: request rate, tokens, and the checks that keep other sites' pages out.
 
-use crate::App;
 use crate::error::{Problem, Result};
+use crate::state::App;
+use axum::body::{Body, HttpBody};
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use futures::StreamExt;
 use socsweep_store::Access;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub const COOKIE_NAME: &str = "socsweep_token";
 /// These are posted to, but change nothing.
-const READING_POSTS: [&str; 2] = ["/api/v1/evaluate", "/api/v1/check"];
+const READING_POSTS: [&str; 3] = ["/api/v1/evaluate", "/api/v1/check", "/api/v1/predict"];
+/// How often an answer that streams checks that its caller still may read.
+const RECHECK: Duration = Duration::from_secs(1);
 
 fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
     headers.get(name).map(|value| value.to_str().unwrap_or("?"))
@@ -31,13 +36,20 @@ fn secret(headers: &HeaderMap) -> Option<&str> {
 
 impl App {
     pub(crate) async fn needs_token(&self) -> Result<bool> {
-        Ok(self.config.always_needs_token || !self.store.tokens().await?.is_empty())
+        let (store, config) = (&self.engine.store, &self.config);
+        // Once tokens were used, only the operator's explicit choice opens the server again.
+        Ok(config.always_needs_token
+            || if config.allow_unauthenticated {
+                !store.tokens().await?.is_empty()
+            } else {
+                store.has_had_tokens().await?
+            })
     }
 
     /// What the request's token allows, if it has a valid one.
     pub(crate) async fn token_access(&self, headers: &HeaderMap) -> Result<Option<Access>> {
         let Some(secret) = secret(headers) else { return Ok(None) };
-        Ok(self.store.access_of(secret).await?)
+        Ok(self.engine.store.access_of(secret).await?)
     }
 
     /// Another site can point its own name at this machine, but it cannot be served from a bare address.
@@ -68,7 +80,7 @@ impl App {
         }
         if text(headers, header::CONTENT_LENGTH)
             .and_then(|length| length.parse().ok())
-            .is_some_and(|length: usize| length > crate::MAX_BODY_BYTES)
+            .is_some_and(|length: usize| length > crate::extract::MAX_BODY_BYTES)
         {
             return Err(crate::extract::too_large());
         }
@@ -100,5 +112,30 @@ pub async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) ->
     let (parts, body) = request.into_parts();
     let client = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.0.ip());
     app.admit(&parts.method, parts.uri.path(), &parts.headers, client).await?;
-    Ok(next.run(Request::from_parts(parts, body)).await)
+    let headers = parts.headers.clone();
+    let response = next.run(Request::from_parts(parts, body)).await;
+    if app.config.in_process || response.body().size_hint().exact().is_some() {
+        return Ok(response);
+    }
+    let is_events = text(response.headers(), header::CONTENT_TYPE) == Some("text/event-stream");
+    Ok(response.map(|body| while_admitted(app, headers, body, is_events)))
+}
+
+/// Ends a stream once its caller may no longer read: events quietly, and a download with an error.
+fn while_admitted(app: Arc<App>, headers: HeaderMap, body: Body, is_events: bool) -> Body {
+    let state = (app, headers, body.into_data_stream(), Instant::now());
+    Body::from_stream(futures::stream::try_unfold(state, move |(app, headers, mut pieces, mut checked)| async move {
+        loop {
+            let piece = tokio::time::timeout(RECHECK, pieces.next()).await;
+            if is_events || checked.elapsed() >= RECHECK {
+                checked = Instant::now();
+                if matches!(app.needs_token().await, Ok(true)) && matches!(app.token_access(&headers).await, Ok(None)) {
+                    return if is_events { Ok(None) } else { Err(axum::Error::new("the token was revoked")) };
+                }
+            }
+            if let Ok(piece) = piece {
+                return Ok(piece.transpose()?.map(|bytes| (bytes, (app, headers, pieces, checked))));
+            }
+        }
+    }))
 }

@@ -51,18 +51,6 @@ impl From<StoreError> for Problem {
     }
 }
 
-impl From<socsweep_report::Error> for Problem {
-    fn from(error: socsweep_report::Error) -> Self {
-        match error {
-            socsweep_report::Error::Invalid(faults) => faults.into(),
-            socsweep_report::Error::Io(error) => match error.downcast::<StoreError>() {
-                Ok(of_store) => of_store.into(),
-                Err(other) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, other.to_string()),
-            },
-        }
-    }
-}
-
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);

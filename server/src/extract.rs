@@ -2,11 +2,16 @@
 
 use crate::error::{Problem, Result};
 use axum::body::Bytes;
+use axum::extract::multipart::{Multipart, MultipartError};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use serde::de::DeserializeOwned;
+use socsweep_ingest::import::Upload;
 use socsweep_model::Invalid;
+
+/// The largest request body.
+pub const MAX_BODY_BYTES: usize = 32 << 20;
 
 pub struct Path<T>(pub T);
 
@@ -39,7 +44,7 @@ pub struct Document(pub serde_json::Value);
 pub fn too_large() -> Problem {
     Problem::new(
         StatusCode::PAYLOAD_TOO_LARGE,
-        format!("body: is larger than the limit of {} MB", crate::MAX_BODY_BYTES >> 20),
+        format!("body: is larger than the limit of {} MB", MAX_BODY_BYTES >> 20),
     )
 }
 
@@ -56,9 +61,11 @@ impl<S: Send + Sync> FromRequest<S> for Document {
             status => Problem::new(status, rejection.body_text()),
         })?;
         let text = socsweep_ingest::decode(&bytes);
+        drop(bytes);
         let parse = move || match is_toml {
+            _ if text.trim().is_empty() && !is_toml => Ok(serde_json::json!({})),
             true => socsweep_model::document::from_toml(&text),
-            false => serde_json::from_str(&text).map_err(|error| {
+            false => socsweep_model::frame::parse_json(&text).map_err(|error| {
                 let before = text
                     .lines()
                     .nth(error.line().saturating_sub(1))
@@ -68,6 +75,38 @@ impl<S: Send + Sync> FromRequest<S> for Document {
                 Invalid::new("body", format!("is not JSON: {error}, at the end of `{near}`"))
             }),
         };
-        socsweep_worker::blocking(parse).await?.map(Self).map_err(Problem::malformed)
+        socsweep_engine::blocking(parse).await?.map(Self).map_err(Problem::malformed)
+    }
+}
+
+/// A form of tables and vendor reports.
+#[derive(utoipa::ToSchema)]
+pub struct ImportForm {
+    /// A file's name may include its folders.
+    #[schema(value_type = Vec<String>, format = Binary)]
+    pub file: Vec<Upload>,
+    /// A table with a `path` column and each design's knobs.
+    #[schema(value_type = Option<String>, format = Binary)]
+    pub manifest: Option<Upload>,
+}
+
+impl<S: Send + Sync> FromRequest<S> for ImportForm {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let broken = |error: MultipartError| match error.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+            _ => Problem::malformed(Invalid::new("body", error.body_text())),
+        };
+        let shapeless = |_| Problem::malformed(Invalid::new("body", "must be multipart/form-data with a `file` part"));
+        let mut parts = Multipart::from_request(request, state).await.map_err(shapeless)?;
+        let mut form = Self { file: Vec::new(), manifest: None };
+        while let Some(part) = parts.next_field().await.map_err(broken)? {
+            let (is_manifest, name) =
+                (part.name() == Some("manifest"), part.file_name().unwrap_or("upload").to_string());
+            let upload = Upload { name, bytes: part.bytes().await.map_err(broken)?.into() };
+            if is_manifest { form.manifest = Some(upload) } else { form.file.push(upload) }
+        }
+        Ok(form)
     }
 }

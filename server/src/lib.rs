@@ -5,11 +5,13 @@ mod assets;
 mod error;
 mod extract;
 mod metrics;
+mod observe;
 mod openapi;
 mod routes;
-mod source;
 mod state;
+mod stream;
 
+pub use extract::MAX_BODY_BYTES;
 pub use state::{App, Config};
 
 use axum::extract::DefaultBodyLimit;
@@ -21,9 +23,6 @@ use error::Problem;
 use std::sync::Arc;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
-
-/// The largest request body.
-pub const MAX_BODY_BYTES: usize = 32 << 20;
 
 const SECURITY_HEADERS: [(&str, &str); 3] = [
     (
@@ -49,7 +48,7 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(CatchPanicLayer::custom(|_| {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal error").into_response()
         }))
-        .layer(middleware::from_fn_with_state(app.clone(), metrics::observe));
+        .layer(middleware::from_fn_with_state(app.clone(), observe::observe));
     let with_header = |router: Router<Arc<App>>, (name, value)| {
         router.layer(SetResponseHeaderLayer::if_not_present(
             HeaderName::from_static(name),

@@ -1,22 +1,17 @@
-//! Request logs and Prometheus metrics.
+//! Prometheus metrics.
 
-use crate::App;
-use axum::extract::{MatchedPath, Request, State};
-use axum::middleware::Next;
-use axum::response::Response;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use socsweep_store::{Status, Sweep, WorkerInfo};
-use std::sync::Arc;
 
 type Labels = Vec<(&'static str, String)>;
 
 pub struct Metrics {
-    requests: Family<Labels, Counter>,
-    durations: Histogram,
+    pub requests: Family<Labels, Counter>,
+    pub durations: Histogram,
 }
 
 impl Default for Metrics {
@@ -55,20 +50,4 @@ impl Metrics {
         prometheus_client::encoding::text::encode(&mut text, &registry).ok();
         text
     }
-}
-
-pub async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    // The route's pattern, not the path: labels stay few, and no caller's text reaches a log.
-    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_string();
-    let (method, start) = (request.method().clone(), std::time::Instant::now());
-    let response = next.run(request).await;
-    let (status, seconds) = (response.status().as_u16(), start.elapsed().as_secs_f64());
-    if method.is_safe() || app.config.in_process {
-        tracing::debug!(%method, route, status, seconds, "request");
-    } else {
-        tracing::info!(%method, route, status, seconds, "request");
-    }
-    app.metrics.requests.get_or_create(&vec![("route", route), ("status", status.to_string())]).inc();
-    app.metrics.durations.observe(seconds);
-    response
 }

@@ -2,7 +2,7 @@
 
 use crate::error::PROBLEM_JSON;
 use serde_json::{Value, json};
-use socsweep_model::{Column, Kind, workloads};
+use socsweep_model::{Column, Kind};
 
 fn parameter_schema(parameter: &Column) -> Value {
     let mut schema = match parameter.kind {
@@ -30,7 +30,7 @@ pub fn complete(generated: utoipa::openapi::OpenApi) -> Value {
     document["components"]["securitySchemes"] = json!({"token": {"type": "http", "scheme": "bearer"}});
     document["security"] = json!([{}, {"token": []}]);
     let mut designs = Vec::new();
-    for description in workloads::ALL.iter().map(|workload| workload.describe()) {
+    for description in socsweep_engine::catalogue::workloads() {
         let properties: serde_json::Map<_, _> =
             description.parameters.iter().map(|p| (p.name.clone(), parameter_schema(p))).collect();
         let name = format!("Parameters.{}", description.name);

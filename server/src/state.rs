@@ -1,12 +1,9 @@
 //! What the handlers share.
 
 use crate::metrics::Metrics;
-use crate::source::ChunkCache;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use socsweep_model::memo::Memo;
-use socsweep_model::sweep::Plan;
+use socsweep_engine::{Engine, Origin, Registry};
 use socsweep_store::Store;
-use socsweep_worker::Registry;
 use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -16,8 +13,10 @@ use tokio_util::sync::CancellationToken;
 pub struct Config {
     /// The caller has the database itself, so nothing is checked or cached. This is the command line.
     pub in_process: bool,
-    /// Tokens are needed even if none exists, so that revoking the last one does not open the server.
+    /// Tokens are needed even if the database has never had one.
     pub always_needs_token: bool,
+    /// While no token exists, none is needed, even if there were some once.
+    pub allow_unauthenticated: bool,
     /// Without tokens, requests for these host names are served beside those for an address or `localhost`.
     pub hosts: Vec<String>,
     /// For each client address, with bursts of five seconds' worth.
@@ -26,11 +25,11 @@ pub struct Config {
 }
 
 pub struct App {
-    pub(crate) store: Store,
+    pub(crate) engine: Engine,
+    /// Callers reach no path or program of their own choice.
+    pub(crate) origin: Origin,
     pub(crate) config: Config,
     pub(crate) stop: CancellationToken,
-    pub(crate) chunks: ChunkCache,
-    pub(crate) plans: Memo<i64, socsweep_model::Result<Arc<Plan>>>,
     pub(crate) limiter: Option<DefaultKeyedRateLimiter<IpAddr>>,
     pub(crate) metrics: Metrics,
 }
@@ -42,10 +41,9 @@ impl App {
         };
         Arc::new(Self {
             limiter: config.requests_per_second.map(|rate| RateLimiter::keyed(quota(rate))),
-            chunks: ChunkCache::default(),
-            plans: Memo::new(8),
             metrics: Metrics::default(),
-            store,
+            engine: if config.in_process { Engine::new(store) } else { Engine::new(store).caching() },
+            origin: Origin::Remote(config.registry.clone()),
             config,
             stop,
         })

@@ -2,9 +2,10 @@
 
 use crate::failure::Result;
 use crate::output::{print, print_json, table};
+use socsweep_engine::catalogue;
 use socsweep_model::text::{readable, short};
 use socsweep_model::validation::{Check, Validation};
-use socsweep_model::{Column, Description, Device, Role, workloads};
+use socsweep_model::{Column, Description, Device, Role};
 
 #[derive(clap::Args)]
 pub struct Workloads {
@@ -20,9 +21,9 @@ pub struct Workloads {
 impl Workloads {
     pub fn run(self) -> Result<()> {
         let descriptions: Vec<Description> = match (&self.name, self.benchmarks) {
-            (None, false) => workloads::ALL.iter().map(|workload| workload.describe()).collect(),
-            (None, true) => socsweep_bench::descriptions(),
-            (Some(name), false) => vec![workloads::named(name)?.describe()],
+            (None, false) => catalogue::workloads(),
+            (None, true) => catalogue::benchmarks(),
+            (Some(name), false) => vec![catalogue::workload(name)?],
             (Some(name), true) => vec![socsweep_bench::Benchmark::named(name)?.describe()],
         };
         if self.json {
@@ -108,10 +109,7 @@ impl Listing {
     }
 
     pub fn validate(self) -> Result<()> {
-        let validations = match &self.name {
-            Some(name) => vec![workloads::named(name)?.validate()?],
-            None => Validation::all()?,
-        };
+        let validations = catalogue::validations(self.name.as_deref())?;
         if self.json {
             return print_json(&validations);
         }

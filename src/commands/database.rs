@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
 pub enum Token {
-    /// Make a token and print it. Once any token exists, every request needs one
+    /// Make a token and print it. From then on, every request needs one
     Create {
         name: String,
         #[arg(long, value_parser = ["read", "write"], default_value = "read")]
@@ -35,7 +35,15 @@ impl Token {
                 &["name", "role"],
                 store.tokens().await?.into_iter().map(|token| vec![token.name, token.role]),
             )),
-            Self::Revoke { name } => Ok(store.revoke_token(&name).await?),
+            Self::Revoke { name } => {
+                store.revoke_token(&name).await?;
+                if store.tokens().await?.is_empty() {
+                    say(
+                        "No token is left, so a server admits no one unless it was started with --allow-unauthenticated.",
+                    );
+                }
+                Ok(())
+            }
         }
     }
 }
@@ -54,12 +62,13 @@ impl Copy {
         if self.file.exists() {
             return Err(self.fault("exists already"));
         }
+        let source = context.existing_store().await?;
         // Written aside and renamed, so that a backup that exists is whole.
         let scratch = tempfile::Builder::new().prefix(".socsweep-").tempdir_in(folder_of(&self.file));
         let scratch = scratch.map_err(|error| self.fault(format!("cannot be written: {}", error.kind())))?;
         let partial = scratch.path().join("backup.db");
         let target = Store::open(&partial.to_string_lossy()).await?;
-        context.store().await?.copy_into(&target).await?;
+        source.copy_into(&target).await?;
         target.checkpoint().await?;
         target.close().await;
         std::fs::rename(partial, &self.file)?;
@@ -68,13 +77,7 @@ impl Copy {
     }
 
     pub async fn restore(self, context: &Context) -> Result<()> {
-        let mut magic = [0; 16];
-        let read =
-            std::fs::File::open(&self.file).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut magic));
-        if read.is_err() || magic != *b"SQLite format 3\0" {
-            return Err(self.fault("cannot be read as a SQLite file"));
-        }
-        let (source, target) = (Store::open(&self.file.to_string_lossy()).await?, context.store().await?);
+        let ((source, _copy), target) = (Store::open_copy(&self.file).await?, context.store().await?);
         source.copy_into(target).await?;
         source.close().await;
         say(format!("restored {} sweeps", target.sweeps().await?.len()));

@@ -6,12 +6,13 @@ use crate::failure::Result;
 use crate::output::{create_folder, print, print_json, say, table, write_file};
 use serde_json::{Value, json};
 use socsweep_bench::Data;
-use socsweep_bench::cli::{BenchArguments, assignments, to_csv, to_json_lines};
-use socsweep_ingest::table::{Table, TableOptions};
+use socsweep_bench::cli::{BenchArguments, assignments, to_json_lines};
+use socsweep_engine::{Origin, catalogue};
+use socsweep_ingest::table::{Columnar, TableOptions};
+use socsweep_model::record_csv::to_csv;
 use socsweep_model::sweep::SweepSpec;
 use socsweep_model::text::{plain, readable, short};
-use socsweep_model::{Column, Invalid, Record, Role, number, workloads};
-use socsweep_worker::{Origin, blocking, evaluate_one};
+use socsweep_model::{Column, Invalid, Record, Role, number};
 use std::io::IsTerminal;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -47,8 +48,9 @@ impl Design {
             return context.client().await?.call(axum::http::Method::POST, "/evaluate", Payload::json(&document)).await;
         }
         document["space"] = parameters.into();
-        let recipe = context.recipe(SweepSpec::from_document(document)?, Path::new("")).await?;
-        Ok(blocking(move || evaluate_one(recipe)).await??)
+        let (spec, origin) = (SweepSpec::from_document(document)?, Origin::Local(PathBuf::new()));
+        let engine = context.engine_for(&spec, &origin).await?;
+        Ok(origin.evaluate(spec, engine.as_ref()).await?)
     }
 }
 
@@ -67,7 +69,7 @@ impl Eval {
         if self.json {
             return print_json(&row);
         }
-        let schema = workloads::named(&self.design.workload)?.describe().schema();
+        let schema = catalogue::workload(&self.design.workload)?.schema();
         let (main, parts) = (schema.presentation.main.clone().unwrap_or_default(), &schema.presentation.breakdown);
         let given = || {
             schema.columns.iter().filter(|column| row.get(&column.name).is_some_and(|value| !plain(value).is_empty()))
@@ -85,8 +87,9 @@ impl Eval {
             };
             vec![column.label.clone(), value, remark]
         };
-        let is_bound =
-            |column: &Column| column.name.strip_prefix(&main).is_some_and(|rest| rest == "_low" || rest == "_high");
+        let is_bound = |column: &Column| {
+            ["_low", "_high"].iter().any(|end| column.name.strip_suffix(end).is_some_and(|name| row.contains_key(name)))
+        };
         let section = |wanted: &dyn Fn(&Column) -> bool| {
             table(&[], given().filter(|column| wanted(column) && !is_bound(column)).map(line))
         };
@@ -116,20 +119,15 @@ impl Bench {
                 Ok(Data::Cifar(std::fs::read(path).map_err(|error| socsweep_ingest::unreadable(path, &error))?))
             }
             "rprop" => {
-                let table = Table::read_path(path, &TableOptions::default())?;
-                let row = |(row, line): (&Record, &usize)| {
-                    let fault = |name| {
-                        Invalid::new(format!("{}: line {line}, column `{name}`", path.display()), "a number is needed")
+                let table = Columnar::read_path(path, &TableOptions::default())?;
+                let cell = |row: usize, series: &socsweep_model::frame::Series| {
+                    let fault = || {
+                        Invalid::new(format!("{}, column `{}`", table.place_of(row), series.name), "a number is needed")
                     };
-                    table
-                        .names
-                        .iter()
-                        .map(|name| Some(number(row, name) as f32).filter(|x| x.is_finite()).ok_or_else(|| fault(name)))
-                        .collect()
+                    Some(series.get(row).number() as f32).filter(|x| x.is_finite()).ok_or_else(fault)
                 };
-                Ok(Data::Rows(
-                    table.rows.iter().zip(&table.lines).map(row).collect::<std::result::Result<_, Invalid>>()?,
-                ))
+                let row = |row: usize| table.frame.series.iter().map(|series| cell(row, series)).collect();
+                Ok(Data::Rows((0..table.frame.rows()).map(row).collect::<std::result::Result<_, Invalid>>()?))
             }
             _ => Err(Invalid::new("--data", "only rprop and autoencoder take data").into()),
         }

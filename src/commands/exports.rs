@@ -4,9 +4,10 @@ use super::sweeps::One;
 use crate::client::{Client, Payload, query};
 use crate::context::{Context, stop_on_signal};
 use crate::failure::{Failure, Result};
-use crate::output::{Destination, format_of, print, print_json, record_table, say};
+use crate::output::{Destination, format_of, note, print, print_json, record_table, say};
 use axum::http::Method;
 use serde::Deserialize;
+use socsweep_model::expr::{Expression, split_list};
 use socsweep_model::{Record, Schema};
 use std::path::{Path, PathBuf};
 
@@ -48,10 +49,10 @@ impl Rows {
 
 #[derive(clap::Args)]
 struct Choice {
-    /// Column names, separated by commas
+    /// Column names or name=EXPRESSION, separated by commas
     #[arg(long)]
     columns: Option<String>,
-    /// Metrics, separated by commas
+    /// Metrics or expressions, separated by commas
     #[arg(long, value_name = "METRICS")]
     minimize: Option<String>,
     #[arg(long, value_name = "METRICS")]
@@ -141,6 +142,12 @@ pub struct Plot {
     /// Parameters to hold, as hidden1=64,hidden2=32
     #[arg(long)]
     fix: Option<String>,
+    /// Metrics of the chart for which lower is better, separated by commas
+    #[arg(long, value_name = "METRICS")]
+    minimize: Option<String>,
+    /// Those for which higher is better
+    #[arg(long, value_name = "METRICS")]
+    maximize: Option<String>,
     /// The best design of one problem, or the mean of all rows
     #[arg(long, value_parser = ["best", "mean"])]
     aggregate: Option<String>,
@@ -175,6 +182,8 @@ impl Plot {
             ("along", self.along),
             ("series", self.series),
             ("fix", self.fix),
+            ("minimize", self.minimize),
+            ("maximize", self.maximize),
             ("aggregate", self.aggregate),
             ("all_problems", all_problems),
             ("with", self.with),
@@ -203,6 +212,8 @@ pub struct Best {
 struct Page {
     total: usize,
     rows: Vec<Record>,
+    #[serde(default)]
+    notes: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -213,12 +224,13 @@ struct Definition {
 impl Best {
     /// With several objectives the best designs are the Pareto front.
     pub async fn run(self, context: &Context) -> Result<()> {
-        let named: Vec<&str> =
-            self.choice.minimize.iter().chain(&self.choice.maximize).flat_map(|names| names.split(',')).collect();
+        let named: Vec<String> =
+            self.choice.minimize.iter().chain(&self.choice.maximize).flat_map(|list| split_list(list)).collect();
         let route = if named.len() > 1 { "pareto" } else { "best" };
         let (client, id) = self.rows.sweep.find(context).await?;
         let page: Page =
             client.get(&format!("/sweeps/{id}/{route}?{}", self.rows.query(self.choice.options()))).await?;
+        note(&page.notes);
         let shown = page.rows.iter().filter(|row| row.get("rank").is_none_or(|rank| rank == 1)).count();
         if page.total == 0 {
             say("no design fits and meets the limits");
@@ -229,20 +241,18 @@ impl Best {
             return print_json(&page.rows);
         }
         let schema = client.get::<Definition>(&format!("/sweeps/{id}/definition")).await?.schema;
-        let leading = [&schema.presentation.main, &schema.presentation.cost];
-        let is_of_interest = |column: &&socsweep_model::Column| {
-            let name = &column.name;
-            let is_named =
-                named.contains(&name.as_str()) || self.rows.filter.iter().any(|filter| filter.contains(name.as_str()));
-            self.choice.columns.is_some()
-                || column.varies()
-                || is_named
-                || leading.contains(&&Some(name.clone()))
-                || name == "basis"
+        let shown = &schema.presentation;
+        let filtered = self.rows.filter.iter().flat_map(|filter| Expression::names(filter));
+        let usual = shown.objectives.iter().chain(&shown.main).chain(&shown.cost).cloned().chain(["basis".into()]);
+        let wanted: Vec<usize> =
+            named.into_iter().chain(filtered).chain(usual).filter_map(|name| schema.position(&name)).collect();
+        // A column that the sweep lacks is an expression that was asked for, or the ranking.
+        let is_of_interest = |name: &&str| match schema.position(name) {
+            Some(at) => self.choice.columns.is_some() || schema.columns[at].varies() || wanted.contains(&at),
+            None => *name != "row_id" && (*name != "untested" || page.rows.iter().any(|row| row[*name] == true)),
         };
-        let names =
-            schema.columns.iter().filter(is_of_interest).map(|column| column.name.as_str()).chain(["rank", "tied"]);
-        let names: Vec<&str> = names.filter(|name| page.rows.iter().any(|row| row.contains_key(*name))).collect();
+        let names: Vec<&str> =
+            page.rows.iter().take(1).flat_map(Record::keys).map(String::as_str).filter(is_of_interest).collect();
         if names.is_empty() { Ok(()) } else { print(record_table(&names, &page.rows)) }
     }
 }

@@ -5,7 +5,6 @@ use crate::output::{Destination, create_folder, say, write_file};
 use serde::de::DeserializeOwned;
 use socsweep_model::study::{Exhibit, ExhibitKind};
 use socsweep_model::sweep::Plan;
-use socsweep_model::workloads;
 use socsweep_report::export::{Export, TableFormat};
 use socsweep_report::figure::{FigureFormat, render};
 use socsweep_report::views::{ChartQuery, known_measurements, view};
@@ -24,13 +23,7 @@ pub struct Figures {
 
 impl Figures {
     pub fn run(self) -> Result<()> {
-        let chosen = self.workload.as_deref().map(workloads::named).transpose()?;
-        let studies: Vec<_> = chosen
-            .as_ref()
-            .map_or(workloads::ALL, std::slice::from_ref)
-            .iter()
-            .flat_map(|workload| workload.studies())
-            .collect();
+        let studies = socsweep_engine::catalogue::studies(self.workload.as_deref())?;
         let count: usize = studies.iter().map(|study| study.exhibits.len()).sum();
         let bar = crate::progress::bar(count as u64, "figures and tables");
         for study in studies {

@@ -1,39 +1,24 @@
 //! `import`, `measurements` and `calibrate`.
 
 use super::catalogue::CHECK_HEADER;
-use crate::client::{Payload, query};
+use super::tables::ReportArguments;
+use crate::client::{Payload, not_understood, query};
 use crate::context::Context;
-use crate::failure::Result;
-use crate::output::{print, print_json, say, table};
+use crate::failure::{Failure, Result};
+use crate::output::{note, print, print_json, print_rows, say, table};
 use axum::http::Method;
+use serde::Deserializer as _;
+use serde::de::{SeqAccess, Visitor};
 use serde_json::{Value, json};
-use socsweep_bench::cli::to_csv;
-use socsweep_ingest::import::{ImportOptions, MAX_FILES, Upload, is_report_name, understand};
-use socsweep_ingest::table::{Decimal, TableOptions};
-use socsweep_ingest::{read_file, unreadable};
+use socsweep_engine::ImportRequest;
+use socsweep_model::Record;
 use socsweep_model::text::{plain, readable};
-use socsweep_model::{Record, workloads};
-use std::path::{Path, PathBuf};
-
-#[derive(clap::Args)]
-pub struct TableArguments {
-    /// `point` or `comma`: the decimal mark, for numbers such as 1,234 that could be read both ways
-    #[arg(long)]
-    decimal: Option<Decimal>,
-    /// The worksheet of an .xlsx file
-    #[arg(long)]
-    sheet: Option<String>,
-}
-
-impl TableArguments {
-    pub fn options(&self) -> TableOptions {
-        TableOptions { decimal: self.decimal, sheet: self.sheet.clone() }
-    }
-}
+use std::io::{BufReader, Seek};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Import {
-    /// Tables (CSV, TSV, XLSX), vendor reports, or folders to search for reports
+    /// Tables (CSV, TSV, XLSX, Parquet), vendor reports, or folders to search for reports
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Match the columns to this workload's, so that `calibrate` can use them
@@ -41,14 +26,8 @@ pub struct Import {
     workload: Option<String>,
     #[arg(long, default_value = "default")]
     dataset: String,
-    /// A table with a `path` column, naming each report or its folder, and that design's knobs
-    #[arg(long, value_name = "FILE")]
-    manifest: Option<PathBuf>,
-    /// Read knobs from each report's path, as in 'b{block_size}_w{work_items}'
-    #[arg(long)]
-    pattern: Option<String>,
     #[command(flatten)]
-    table: TableArguments,
+    reports: ReportArguments,
     /// Show what was understood, and store nothing
     #[arg(long)]
     dry_run: bool,
@@ -57,91 +36,60 @@ pub struct Import {
     json: bool,
 }
 
-fn upload(path: &Path) -> Result<Upload> {
-    Ok(Upload { name: path.display().to_string(), bytes: read_file(path)? })
-}
-
-/// A file itself, or the reports under a folder. Links to folders are not followed, since they can loop.
-fn gather(path: &Path, found: &mut Vec<Upload>) -> Result<()> {
-    if !path.is_dir() {
-        found.push(upload(path)?);
-        return Ok(());
-    }
-    let mut entries: Vec<_> = std::fs::read_dir(path).map_err(|error| unreadable(path, &error))?.flatten().collect();
-    entries.sort_by_key(std::fs::DirEntry::path);
-    for entry in entries {
-        let is_wanted =
-            entry.file_type().is_ok_and(|kind| kind.is_dir()) || is_report_name(&entry.file_name().to_string_lossy());
-        if is_wanted && found.len() <= MAX_FILES {
-            gather(&entry.path(), found)?;
-        }
-    }
-    Ok(())
-}
-
-fn multipart(parts: &[(&str, &Upload)]) -> Payload {
-    let boundary = socsweep_store::random_hex(16);
-    let mut body = Vec::new();
-    for (field, file) in parts {
-        let name = file.name.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
-        body.extend(
-            format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{field}\"; filename=\"{name}\"\r\n\r\n")
-                .bytes(),
-        );
-        body.extend(file.bytes.iter().chain(b"\r\n"));
-    }
-    body.extend(format!("--{boundary}--\r\n").bytes());
-    Payload(vec![("content-type", format!("multipart/form-data; boundary={boundary}"))], body)
-}
-
 impl Import {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let mut files = Vec::new();
-        self.files.iter().try_for_each(|path| gather(path, &mut files))?;
-        let options = ImportOptions {
-            workload: self.workload.as_deref().map(workloads::named).transpose()?.map(|workload| workload.describe()),
-            manifest: self.manifest.as_deref().map(upload).transpose()?,
-            pattern: self.pattern.clone(),
-            table: self.table.options(),
-        };
+        let (dataset, workload) = (Some(self.dataset.clone()), self.workload);
+        let request = ImportRequest { workload, dataset, dry_run: self.dry_run, ..self.reports.request() };
         // Understood here first, so that a dry run or a bad file never touches the database.
-        let understood = understand(&files, &options)?;
-        understood.notes.iter().for_each(|note| say(format!("note: {note}")));
+        let (files, manifest) = self.reports.files(&self.files)?;
+        let parts = (context.server.is_some() && !self.dry_run).then(|| {
+            let files = files.iter().cloned().map(|file| ("file", file));
+            files.chain(manifest.clone().map(|file| ("manifest", file))).collect()
+        });
+        let import = request.read(files, manifest).await?;
+        note(&import.notes);
         if self.dry_run {
-            say(format!("understood {} rows; nothing was stored", understood.records.len()));
+            say(format!("understood {} rows; nothing was stored", import.rows()));
         } else {
-            let decimal =
-                self.table.decimal.map(|mark| if mark == Decimal::Point { "point" } else { "comma" }.to_string());
-            let dataset = Some(self.dataset.clone());
-            let query = query([
-                ("workload", self.workload),
-                ("dataset", dataset),
-                ("pattern", self.pattern),
-                ("decimal", decimal),
-                ("sheet", self.table.sheet),
-            ]);
-            let parts: Vec<_> = files
-                .iter()
-                .map(|file| ("file", file))
-                .chain(options.manifest.iter().map(|file| ("manifest", file)))
-                .collect();
-            let answer: Value = context
-                .client()
-                .await?
-                .call(Method::POST, &format!("/measurements?{query}"), multipart(&parts))
-                .await?;
-            say(format!(
-                "added {} of {} rows to the data set `{}`",
-                answer["added"],
-                understood.records.len(),
-                self.dataset
-            ));
+            let added = if let Some(parts) = parts {
+                let query = serde_html_form::to_string(&request).unwrap_or_default();
+                context.client().await?.upload::<Added>(&format!("/measurements?{query}"), parts).await?.added
+            } else {
+                context.engine().await?.import(&request, &import).await?
+            };
+            say(format!("added {added} of {} rows to the data set `{}`", import.rows(), self.dataset));
         }
-        match (self.json, self.dry_run) {
-            (true, _) => print_json(&understood.records),
-            (false, true) => print(to_csv(&understood.records)),
-            (false, false) => Ok(()),
+        if self.json || self.dry_run { print_rows(self.json, |put| import.records().try_for_each(put)) } else { Ok(()) }
+    }
+}
+
+#[derive(serde::Deserialize)]
+struct Added {
+    added: u64,
+}
+
+/// Hands on the values of each measurement in a JSON array, as it is read.
+struct EachMeasurement<'a>(&'a mut dyn FnMut(Record) -> Result<()>, &'a mut Option<Failure>);
+
+#[derive(serde::Deserialize)]
+struct Measurement {
+    values: Record,
+}
+
+impl<'de> Visitor<'de> for EachMeasurement<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a list of measurements")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> std::result::Result<(), A::Error> {
+        while self.1.is_none()
+            && let Some(Measurement { values }) = list.next_element()?
+        {
+            *self.1 = self.0(values).err();
         }
+        Ok(())
     }
 }
 
@@ -159,14 +107,16 @@ pub struct List {
 impl List {
     pub async fn run(self, context: &Context) -> Result<()> {
         let path = format!("/measurements?{}", query([("dataset", self.dataset), ("workload", self.workload)]));
-        let stored: Vec<Value> = context.client().await?.get(&path).await?;
-        let rows: Vec<Record> =
-            stored.iter().filter_map(|measurement| measurement["values"].as_object().cloned()).collect();
-        match self.json {
-            true => print_json(&rows),
-            false if rows.is_empty() => Ok(()),
-            false => print(to_csv(&rows)),
-        }
+        // A header needs every row's names, so the rows wait in a file to be read twice.
+        let mut stored = tempfile::tempfile()?;
+        context.client().await?.copy(Method::GET, &path, Payload::default(), &mut stored).await?;
+        print_rows(self.json, |put| {
+            (&stored).rewind()?;
+            let mut failure = None;
+            let read = serde_json::Deserializer::from_reader(BufReader::new(&stored))
+                .deserialize_seq(EachMeasurement(put, &mut failure));
+            failure.map_or(read.map_err(not_understood), Err)
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The subcommands, grouped by what they work on.
 
+pub mod cache;
 pub mod catalogue;
 pub mod database;
 pub mod design;
@@ -10,3 +11,5 @@ pub mod measurements;
 pub mod run;
 pub mod service;
 pub mod sweeps;
+pub mod tables;
+pub mod trials;

@@ -5,10 +5,12 @@ use super::service::Worker;
 use crate::context::{Context, read_spec, stop_on_signal};
 use crate::failure::{Failure, Result};
 use crate::output::{Destination, format_of, print, say};
-use crate::progress::wait_for;
+use crate::progress::{progress_of, wait_for};
+use socsweep_engine::private_queue;
+use socsweep_model::sweep::EvaluatorKind;
 use socsweep_model::text::grouped;
 use socsweep_store::Status;
-use socsweep_worker::{Checked, WorkerOptions, private_queue, work};
+use socsweep_worker::{WorkerOptions, work};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -29,28 +31,39 @@ impl Run {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (mut spec, folder) = read_spec(&self.sweep)?;
         spec.device = super::design::device_value(self.device.as_deref())?.or(spec.device);
-        let checked = Checked::new(context.recipe(spec, folder).await?).await?;
+        let checked = context.submission(spec, folder).await?;
         let (recipe, output) = (&checked.plan.recipe, self.output.as_deref());
         let (format, queue) = (format_of(output, None, &TABLE_FORMATS)?, private_queue(recipe));
-        let options = WorkerOptions { only: Some(queue.clone()), ..self.worker.working_options()? };
+        let mut options = WorkerOptions { only: Some(queue.clone()), ..self.worker.working_options()? };
+        if let Some(parallel) = recipe.spec.search.parallel {
+            options.concurrency = self.worker.most_parallel().min(parallel as usize);
+        }
         // An output that cannot be written is better refused now than after hours.
         if output.is_some_and(|path| !path.exists() || path.is_dir()) {
             Destination::open(output)?;
         }
 
         let (stop, store, client) = (stop_on_signal()?, context.store().await?, context.client().await?);
-        let unfinished = store
-            .sweeps_like(recipe)
-            .await?
-            .into_iter()
-            .find(|sweep| sweep.queue == queue && sweep.status != Status::Done);
-        let id = match unfinished {
-            Some(sweep) => {
+        let id = match context.engine().await?.unfinished_run(recipe).await? {
+            Some((sweep, None)) => {
                 say(format!("resuming sweep {} at {} of {} points", sweep.id, sweep.points_done, sweep.points_total));
                 store.resume_sweep(sweep.id, &queue).await?.id
             }
-            None => checked.submit(store, &queue, None).await?.id,
+            earlier => {
+                earlier.iter().for_each(|(sweep, why)| {
+                    say(format!("sweep {} is unfinished, but {}", sweep.id, why.as_deref().unwrap_or_default()))
+                });
+                checked.submit(store, &queue, None).await?.id
+            }
         };
+        if recipe.spec.kind() == EvaluatorKind::Manual {
+            say(format!(
+                "sweep {id} waits for you: `socsweep ask {id}` gives a design, and `socsweep tell` takes its results"
+            ));
+            return print(format_args!("{id}\n"));
+        }
+        // The workers make their own plan, and a table's is large.
+        drop(checked);
         let (stop_workers, start) = (stop.child_token(), std::time::Instant::now());
         let watching = async {
             let ended = stop.run_until_cancelled(wait_for(&client, id)).await;
@@ -74,6 +87,7 @@ impl Run {
             }
         };
         say(format!("sweep {id}: {} rows in {:.2} s", grouped(sweep.rows as u64), start.elapsed().as_secs_f64()));
+        progress_of(&client, id).await?;
         match output {
             None => print(format_args!("{id}\n")),
             Some(_) => download(&client, &format!("/sweeps/{id}/results.{format}"), output).await,

@@ -3,17 +3,16 @@
 use crate::context::{Context, stop_on_signal};
 use crate::failure::{Failure, Result};
 use crate::output::say;
-use socsweep_model::sweep::{Recipe, SweepSpec};
-use socsweep_model::{Invalid, workloads};
+use socsweep_engine::Registry;
+use socsweep_model::{Invalid, limits};
 use socsweep_server::{App, Config};
-use socsweep_store::Store;
-use socsweep_worker::{Checked, Registry, WorkerOptions, shared_queue, work};
+use socsweep_worker::{WorkerOptions, work_in_parallel};
 use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Worker {
-    /// Batches to evaluate at once [default: the number of cores]
+    /// Batches to evaluate at once [default: the number of cores, or a sweep's own `parallel`]
     #[arg(long, short = 'j', visible_alias = "jobs", value_name = "N", value_parser = clap::value_parser!(u16).range(0..=512))]
     workers: Option<u16>,
     /// Also take sweeps with this tag
@@ -31,6 +30,11 @@ impl Worker {
         WorkerOptions { concurrency, lease: Duration::from_secs(self.lease_s), tags: self.tag.clone(), only: None }
     }
 
+    /// The slots for commands whose sweep says how many may run at once. Only `--workers` lowers that.
+    pub fn most_parallel(&self) -> usize {
+        self.workers.map_or(limits::PARALLEL as usize, usize::from)
+    }
+
     /// The options of a process that is useless without workers.
     pub fn working_options(&self) -> Result<WorkerOptions> {
         Ok(Some(self.options())
@@ -45,7 +49,7 @@ impl Worker {
             concurrency = options.concurrency,
             "worker started"
         );
-        work(store.clone(), options, stop).await?;
+        work_in_parallel(store.clone(), options, self.most_parallel(), stop).await?;
         tracing::info!("worker stopped");
         Ok(())
     }
@@ -57,7 +61,7 @@ pub struct Serve {
     listen: String,
     #[command(flatten)]
     worker: Worker,
-    /// Listen beyond loopback although no token exists: anyone who can connect can then do anything
+    /// Serve without tokens beyond loopback, or after all were revoked: anyone who can connect can then do anything
     #[arg(long)]
     allow_unauthenticated: bool,
     /// Without tokens, also answer to this host name
@@ -90,17 +94,23 @@ impl Serve {
             let message = "reaches beyond this machine, and no token exists. Run `socsweep token create NAME --role write`, or pass --allow-unauthenticated";
             return Err(Invalid::new("--listen", message).into());
         }
+        if !has_tokens && !self.allow_unauthenticated && store.has_had_tokens().await? {
+            tracing::warn!(
+                "all tokens are revoked, so no one is admitted; create one, or pass --allow-unauthenticated"
+            );
+        }
         let unavailable = |error| {
             Failure::Other(format!("cannot listen on {address}: {error}; choose another address with --listen"))
         };
         let listener = tokio::net::TcpListener::bind(address).await.map_err(unavailable)?;
         store.purge().await?;
         if with_studies {
-            submit_studies(store).await?;
+            context.engine().await?.submit_studies().await?;
         }
         let config = Config {
             in_process: false,
-            always_needs_token: has_tokens && !self.allow_unauthenticated,
+            always_needs_token: false,
+            allow_unauthenticated: self.allow_unauthenticated,
             hosts: self.allow_host,
             requests_per_second: self.rate_limit.try_into().ok(),
             registry: registry.into(),
@@ -110,23 +120,16 @@ impl Serve {
         if with_studies {
             say(format!("\nOpen {url} in a browser. Ctrl-C stops the server.\n"));
         }
-        let working =
-            async { if options.concurrency > 0 { work(store.clone(), options, stop.clone()).await } else { Ok(()) } };
+        let working = async {
+            if options.concurrency > 0 {
+                work_in_parallel(store.clone(), options, self.worker.most_parallel(), stop.clone()).await
+            } else {
+                Ok(())
+            }
+        };
         let (served, worked) =
             tokio::join!(socsweep_server::serve(listener, App::new(store.clone(), config, stop.clone())), working);
         served?;
         Ok(worked?)
     }
-}
-
-/// Queues each bundled study that the database does not have yet.
-async fn submit_studies(store: &Store) -> Result<()> {
-    for study in workloads::ALL.iter().flat_map(|workload| workload.studies()) {
-        let recipe = Recipe::new(SweepSpec::from_toml(study.sweep)?)?;
-        if store.sweeps_like(&recipe).await?.is_empty() {
-            let queue = shared_queue(&recipe);
-            Checked::new(recipe).await?.submit(store, &queue, None).await?;
-        }
-    }
-    Ok(())
 }

@@ -3,12 +3,12 @@
 use crate::client::{Client, Payload};
 use crate::context::{Context, read_spec};
 use crate::failure::Result;
-use crate::output::{print, print_json, say, table};
-use crate::progress::wait_for;
+use crate::output::{note, print, print_json, say, table};
+use crate::progress::{progress_of, wait_for};
 use axum::http::Method;
+use socsweep_engine::{Origin, SweepState};
 use socsweep_model::text::grouped;
-use socsweep_store::Sweep;
-use socsweep_worker::{Checked, Origin, shared_queue};
+use socsweep_store::{MANUAL_QUEUE, Sweep};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -30,33 +30,54 @@ impl Submit {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (mut spec, folder) = read_spec(&self.sweep)?;
         let id = if context.server.is_some() {
-            Origin::Local(folder.into()).inline(&mut spec)?;
+            note(&Origin::Local(folder.into()).inline_noting(&mut spec)?);
             let mut payload = Payload::json(&spec);
             payload.0.extend(self.idempotency_key.map(|key| ("idempotency-key", key)));
-            context.client().await?.call::<Sweep>(Method::POST, "/sweeps", payload).await?.id
+            let state: SweepState = context.client().await?.call(Method::POST, "/sweeps", payload).await?;
+            note(&state.notes);
+            state.sweep.id
         } else {
-            let checked = Checked::new(context.recipe(spec, folder).await?).await?;
-            checked
-                .submit(context.store().await?, &shared_queue(&checked.plan.recipe), self.idempotency_key.as_deref())
-                .await?
-                .id
+            let submission = context.submission(spec, folder).await?;
+            submission.share(context.store().await?, self.idempotency_key.as_deref()).await?.id
         };
         if !self.json {
             print(format_args!("{id}\n"))?;
         }
-        let sweep = state(&context.client().await?, id, self.wait).await?;
+        let client = context.client().await?;
+        let sweep = state(&client, id, self.wait).await?;
+        if self.wait {
+            progress_of(&client, id).await?;
+        }
         if self.json { print_json(&sweep) } else { Ok(()) }
     }
 }
 
 /// The sweep now, or when it is over. Says so if nothing would ever take it.
-async fn state(client: &Client, id: i64, wait: bool) -> Result<Sweep> {
-    let sweep: Sweep = client.get(&format!("/sweeps/{id}")).await?;
-    let workers: Vec<socsweep_store::WorkerInfo> = client.get("/workers").await?;
-    if !sweep.status.is_over() && workers.iter().all(|worker| worker.queue != sweep.queue) {
+async fn state(client: &Client, id: i64, wait: bool) -> Result<SweepState> {
+    let state: SweepState = client.get(&format!("/sweeps/{id}")).await?;
+    let (sweep, workers) = (&state.sweep, client.get::<Vec<socsweep_store::WorkerInfo>>("/workers").await?);
+    let needs_worker = !sweep.status.is_over() && state.blocked.is_none() && sweep.queue != MANUAL_QUEUE;
+    if needs_worker && workers.iter().all(|worker| worker.queue != sweep.queue) {
         say(format!("no worker serves the queue `{}` now; start `socsweep worker` or `socsweep serve`", sweep.queue));
     }
-    if wait { wait_for(client, id).await } else { Ok(sweep) }
+    if wait {
+        Ok(SweepState { sweep: wait_for(client, id).await?, blocked: None, notes: Vec::new() })
+    } else {
+        Ok(state)
+    }
+}
+
+/// Prints a sweep with how its search is doing.
+pub async fn show(client: &Client, id: i64, wait: bool, as_json: bool) -> Result<()> {
+    let (state, progress) = (state(client, id, wait).await?, progress_of(client, id).await?);
+    if as_json {
+        let mut all = serde_json::json!(state);
+        progress.warning.into_iter().for_each(|warning| all["warning"] = warning.into());
+        progress.search.into_iter().for_each(|search| all["search"] = serde_json::json!(search));
+        return print_json(&all);
+    }
+    print_sweeps(&[state.sweep])?;
+    progress.summary.map_or(Ok(()), |summary| print(format_args!("\n{summary}\n")))
 }
 
 fn print_sweeps(sweeps: &[Sweep]) -> Result<()> {
@@ -85,8 +106,12 @@ pub struct List {
 
 impl List {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let sweeps: Vec<Sweep> = context.client().await?.get("/sweeps").await?;
-        if self.json { print_json(&sweeps) } else { print_sweeps(&sweeps) }
+        let states: Vec<SweepState> = context.client().await?.get("/sweeps").await?;
+        if self.json {
+            print_json(&states)
+        } else {
+            print_sweeps(&states.into_iter().map(|state| state.sweep).collect::<Vec<_>>())
+        }
     }
 }
 
@@ -141,8 +166,7 @@ pub struct Show {
 impl Show {
     pub async fn status(self, context: &Context) -> Result<()> {
         let (client, id) = self.sweep.find(context).await?;
-        let sweep = state(&client, id, self.wait).await?;
-        if self.json { print_json(&sweep) } else { print_sweeps(&[sweep]) }
+        show(&client, id, self.wait, self.json).await
     }
 
     pub async fn resume(self, context: &Context) -> Result<()> {

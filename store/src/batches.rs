@@ -2,7 +2,7 @@
 
 use crate::dialect::{Dialect, sql};
 use crate::{Error, Job, Result, Store};
-use socsweep_model::sweep::{Batch, BatchResult, Progress};
+use socsweep_model::sweep::{Batch, BatchResult};
 use socsweep_model::{Chunk, FieldError};
 
 /// A batch that is started this often without finishing fails.
@@ -18,21 +18,42 @@ pub struct Claim {
     pub error: Option<String>,
 }
 
-fn batch_of((start, end, quota): (i64, i64, i64)) -> Batch {
+/// A [`Claim`] with what its worker must know of the sweep.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Assignment {
+    pub claim: Claim,
+    /// How often the sweep was extended.
+    pub epoch: i64,
+    /// The number that its first design gets as a trial.
+    pub first_trial: i64,
+    /// It dates from before an extension, so it only finishes the trials that it had begun.
+    pub is_superseded: bool,
+    pub queue: String,
+}
+
+pub(crate) fn batch_of((start, end, quota): (i64, i64, i64)) -> Batch {
     Batch { start: start as u64, end: end as u64, quota: quota as u64 }
 }
 
 impl Store {
     /// `None` if there is nothing left to do for this batch.
     pub async fn open_batch(&self, sweep: i64, batch: i64) -> Result<Option<Claim>> {
-        let select = "SELECT range_start, range_end, quota, attempts, batches.error FROM batches JOIN sweeps ON id = sweep \
+        Ok(self.assignment(sweep, batch).await?.map(|assignment| assignment.claim))
+    }
+
+    /// Like [`Self::open_batch`].
+    pub async fn assignment(&self, sweep: i64, batch: i64) -> Result<Option<Assignment>> {
+        let select = "SELECT range_start, range_end, quota, attempts, batches.error, epoch, first_trial, first_batch, queue \
+                      FROM batches JOIN sweeps ON id = sweep \
                       WHERE sweep = $1 AND batch = $2 AND batches.status = 'open' AND sweeps.status IN ('queued', 'running')";
         let row =
             on_pool!(&self.reader, |pool| sqlx::query_as(select).bind(sweep).bind(batch).fetch_optional(pool).await?);
-        Ok(row.map(|(start, end, quota, attempts, error)| Claim {
-            batch: batch_of((start, end, quota)),
-            attempts,
-            error,
+        Ok(row.map(|(start, end, quota, attempts, error, epoch, first_trial, first_batch, queue)| Assignment {
+            claim: Claim { batch: batch_of((start, end, quota)), attempts, error },
+            is_superseded: i64::gt(&first_batch, &batch),
+            epoch,
+            first_trial,
+            queue,
         }))
     }
 
@@ -104,53 +125,31 @@ impl Store {
             }
             // All batches share this row, so it is locked as late as possible.
             let count = sqlx::query_as(
-                "UPDATE sweeps SET status = 'running', points_done = points_done + $2, row_count = row_count + $3, \
+                "UPDATE sweeps SET status = 'running', points_done = points_done + CASE WHEN first_batch > $5 THEN 0 ELSE $2 END, \
+                 row_count = row_count + $3, \
                  constraints_met = constraints_met | $4, batches_open = batches_open - 1 \
-                 WHERE id = $1 AND status IN ('queued', 'running') RETURNING batches_open, queue",
+                 WHERE id = $1 AND status IN ('queued', 'running') RETURNING batches_open, queue, parallel, continuous",
             );
             let count = count
                 .bind(sweep)
                 .bind(result.points as i64)
                 .bind(result.rows as i64)
-                .bind(i64::from(result.constraints_met));
-            let Some::<(i64, String)>((open, queue)) = count.fetch_optional(&mut *tx).await? else { return Ok(false) };
-            for name in &result.new_metrics {
-                let insert =
-                    sqlx::query("INSERT INTO sweep_metrics (sweep, name) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-                insert.bind(sweep).bind(name).execute(&mut *tx).await?;
+                .bind(i64::from(result.constraints_met))
+                .bind(batch);
+            let Some::<(i64, String, i64, i64)>((open, queue, parallel, continuous)) =
+                count.fetch_optional(&mut *tx).await?
+            else {
+                return Ok(false);
+            };
+            add_metrics!(tx, sweep, &result.new_metrics);
+            if parallel > 0 {
+                release_batches!(tx, sweep, &queue, parallel);
             }
-            if open == 0 {
+            if open == 0 || continuous == 1 {
                 tx.enqueue(&queue, &[Job { sweep, batch: None }]).await?;
             }
             tx.commit().await?;
             Ok(true)
-        })
-    }
-
-    /// What a live sweep has done, without its chunks, if it is between rounds; or why batches failed.
-    pub async fn round_result(&self, sweep: i64) -> Result<Option<Result<Progress, FieldError>>> {
-        type Row = (i64, i64, i64, String, Option<String>, Option<String>);
-        let totals = "SELECT row_count, constraints_met, batches_total FROM sweeps \
-                      WHERE id = $1 AND batches_open = 0 AND status IN ('queued', 'running')";
-        let list = "SELECT range_start, range_end, quota, status, error, error_field FROM batches \
-                    WHERE sweep = $1 AND batch < $2 ORDER BY batch";
-        on_pool!(&self.reader, |pool| {
-            let totals: Option<(i64, i64, i64)> = sqlx::query_as(totals).bind(sweep).fetch_optional(pool).await?;
-            let Some((rows, met, count)) = totals else { return Ok(None) };
-            let batches: Vec<Row> = sqlx::query_as(list).bind(sweep).bind(count).fetch_all(pool).await?;
-            let failed: Vec<&Row> = batches.iter().filter(|batch| batch.3 == "failed").collect();
-            if let Some((start, end, _, _, cause, field)) = failed.first().copied().cloned() {
-                let (field, mut message) = (field.unwrap_or_default(), cause.unwrap_or_default());
-                if field.is_empty() {
-                    message = format!(
-                        "{} of {count} batches failed, the first at points {start}..{end}: {message}",
-                        failed.len()
-                    );
-                }
-                return Ok(Some(Err(FieldError { field, message })));
-            }
-            let batches = batches.iter().map(|batch| batch_of((batch.0, batch.1, batch.2))).collect();
-            Ok(Some(Ok(Progress { batches, rows: rows as u64, constraints_met: met as u32, chunks: Vec::new() })))
         })
     }
 

@@ -24,6 +24,13 @@ pub struct Store {
     folding: std::sync::Arc<tokio::sync::Mutex<()>>,
 }
 
+#[derive(PartialEq)]
+pub(crate) enum Contents {
+    Nothing,
+    Ours,
+    Foreign,
+}
+
 /// The queue engine keeps its own history in the default table.
 const MIGRATIONS_TABLE: &str = "socsweep_migrations";
 /// How long a SQLite writer waits for another process's lock.
@@ -72,6 +79,12 @@ impl Store {
         if path.is_empty() || path == ":memory:" {
             return Err(Invalid::new("database", "a SQLite database must be a file, since workers share it").into());
         }
+        if std::fs::metadata(path).is_ok_and(|file| file.len() > 0) && Self::contents(path).await? == Contents::Foreign
+        {
+            return Err(
+                Invalid::new(path, "holds other tables and is not a socsweep database; name another file").into()
+            );
+        }
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
@@ -103,6 +116,20 @@ impl Store {
             reader: Pool::Sqlite(pool(8).connect_lazy_with(options)),
             writer: Pool::Sqlite(writer),
             folding: Default::default(),
+        })
+    }
+
+    /// What a SQLite file holds. It is looked at without being changed.
+    pub(crate) async fn contents(path: &str) -> Result<Contents> {
+        let options = SqliteConnectOptions::new().filename(path).busy_timeout(LOCK_WAIT).disable_statement_logging();
+        let mut connection = options.connect().await?;
+        let tables = sqlx::query_scalar("SELECT name FROM sqlite_master WHERE type = 'table'");
+        let tables: Vec<String> = tables.fetch_all(&mut connection).await?;
+        connection.close().await?;
+        Ok(match tables.iter().any(|table| table == MIGRATIONS_TABLE) {
+            true => Contents::Ours,
+            false if tables.is_empty() => Contents::Nothing,
+            false => Contents::Foreign,
         })
     }
 

@@ -7,21 +7,29 @@ use sqlx::{AssertSqlSafe, Row};
 use tokio::sync::mpsc;
 
 /// Each table with its integer, text and binary columns, parents first.
-const TABLES: [(&str, [&str; 3]); 8] = [
+const TABLES: [(&str, [&str; 3]); 12] = [
     (
         "sweeps",
         [
-            "id model_version points_total points_done row_count batches_total batches_open constraints_met created_at finished_at",
+            "id model_version points_total points_done row_count batches_total batches_open constraints_met created_at finished_at \
+             has_trials trials_total counts_rows epoch first_batch revision parallel continuous",
             "name workload device calibration recipe_json schema_json fingerprint idempotency_key queue status error error_field",
             "",
         ],
     ),
-    ("batches", ["sweep batch range_start range_end quota attempts", "status error error_field", ""]),
+    ("batches", ["sweep batch range_start range_end quota attempts first_trial", "status error error_field", ""]),
     ("chunks", ["sweep batch", "", "data"]),
     ("sweep_metrics", ["sweep", "name", ""]),
     ("measurements", ["id created_at", "dataset workload fingerprint record_json", ""]),
     ("calibrations", ["version created_at", "name workload calibration_json", ""]),
-    ("command_answers", ["", "fingerprint answer_json", ""]),
+    ("command_answers", ["created_at", "fingerprint answer_json command design_json log", ""]),
+    (
+        "trials",
+        ["sweep trial started_at finished_at", "state design_key design_json results_json origin worker log", ""],
+    ),
+    ("logs", ["", "fingerprint", "data"]),
+    ("refusals", ["sweep is_final", "worker reason", ""]),
+    ("facts", ["", "name", ""]),
     ("tokens", ["created_at", "name role sha256", ""]),
 ];
 
@@ -72,7 +80,7 @@ impl Store {
 
     async fn receive_rows(&self, mut receiver: mpsc::Receiver<Option<Copied>>) -> Result<()> {
         on_pool!(&self.writer, |pool| {
-            for (name, _) in TABLES {
+            for (name, _) in TABLES.into_iter().filter(|(name, _)| *name != "facts") {
                 if sqlx::query(AssertSqlSafe(format!("SELECT 1 FROM {name} LIMIT 1")))
                     .fetch_optional(pool)
                     .await?
@@ -85,8 +93,12 @@ impl Store {
             while let Some(row) = receiver.recv().await.ok_or(Error::Unusable("the copy was cut short".into()))? {
                 let names = column_names(row.table);
                 let slots: Vec<String> = (1..=names.len()).map(|slot| format!("${slot}")).collect();
-                let insert =
-                    format!("INSERT INTO {} ({}) VALUES ({})", TABLES[row.table].0, names.join(", "), slots.join(", "));
+                let insert = format!(
+                    "INSERT INTO {} ({}) VALUES ({}) ON CONFLICT DO NOTHING",
+                    TABLES[row.table].0,
+                    names.join(", "),
+                    slots.join(", ")
+                );
                 let query =
                     row.integers.into_iter().fold(sqlx::query(AssertSqlSafe(insert)), |query, value| query.bind(value));
                 let query = row.texts.into_iter().fold(query, |query, value| query.bind(value));

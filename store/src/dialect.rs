@@ -1,6 +1,6 @@
 //! The little that differs between the databases: mostly, how to reach the queue engine's tables.
 
-use crate::{Error, Job, Result, random_hex};
+use crate::{Error, Job, Result, now_ms, random_hex};
 use apalis::prelude::{Task, TaskBuilder};
 use sqlx::{PgConnection, SqliteConnection};
 
@@ -18,7 +18,19 @@ pub trait Dialect {
     /// Name, queue, seconds since the last heartbeat, and jobs in hand.
     const WORKERS: &'static str;
 
-    async fn enqueue(&mut self, queue: &str, jobs: &[Job]) -> Result<()>;
+    /// Makes deleting overwrite what it frees, and then not again.
+    const SHRED: [&'static str; 2];
+
+    async fn push(&mut self, queue: &str, tasks: Vec<Task<Vec<u8>>>) -> Result<()>;
+
+    async fn enqueue(&mut self, queue: &str, jobs: &[Job]) -> Result<()> {
+        if jobs.is_empty() { Ok(()) } else { self.push(queue, tasks(jobs, false)?).await }
+    }
+
+    /// Queues a job behind all others, and not for a second or two.
+    async fn defer(&mut self, queue: &str, job: Job) -> Result<()> {
+        self.push(queue, tasks(&[job], true)?).await
+    }
 }
 
 /// The pattern for [`Dialect::DELETE_JOBS`] that matches a sweep's jobs.
@@ -26,17 +38,17 @@ pub fn jobs_of(sweep: i64) -> String {
     format!("sweep:{sweep}:%")
 }
 
-fn tasks(jobs: &[Job]) -> Result<Vec<Task<Vec<u8>>>> {
+fn tasks(jobs: &[Job], is_deferred: bool) -> Result<Vec<Task<Vec<u8>>>> {
     let round = random_hex(8);
     let task = |(at, job): (usize, &Job)| {
         // Early batches of any sweep go before late ones of any other, so a small sweep never waits for a huge one.
         let priority = 1_000_000 - job.batch.map_or(0, |batch| batch.min(999_998) + 1);
         Ok(TaskBuilder::new(serde_json::to_vec(job)?)
-            .priority(priority as usize)
+            .priority(if is_deferred { 0 } else { priority as usize })
             // The store bounds retries itself, since the engine does not count attempts that kill a worker.
             .max_attempts(1_000_000)
             // Due at once, whatever the clocks of the machines say.
-            .run_at_timestamp(1)
+            .run_at_timestamp(if is_deferred { now_ms() as u64 / 1000 + 2 } else { 1 })
             .idempotency_key(format!("sweep:{}:{round}:{at}", job.sweep))
             .build())
     };
@@ -61,8 +73,10 @@ impl Dialect for SqliteConnection {
          (SELECT COUNT(*) FROM Jobs WHERE lock_by = Workers.id AND status IN ('Queued', 'Running')) \
          FROM Workers WHERE strftime('%s', 'now') - last_seen < 60 ORDER BY id";
 
-    async fn enqueue(&mut self, queue: &str, jobs: &[Job]) -> Result<()> {
-        apalis_sqlite::queries::push_tasks(self, queue, &tasks(jobs)?).await.map_err(queue_error)
+    const SHRED: [&'static str; 2] = ["PRAGMA secure_delete = ON", "PRAGMA secure_delete = OFF"];
+
+    async fn push(&mut self, queue: &str, tasks: Vec<Task<Vec<u8>>>) -> Result<()> {
+        apalis_sqlite::queries::push_tasks(self, queue, &tasks).await.map_err(queue_error)
     }
 }
 
@@ -82,8 +96,10 @@ impl Dialect for PgConnection {
          (SELECT COUNT(*) FROM apalis.jobs WHERE lock_by = workers.id AND status IN ('Queued', 'Running')) \
          FROM apalis.workers WHERE last_seen > NOW() - INTERVAL '60 seconds' ORDER BY id";
 
-    async fn enqueue(&mut self, queue: &str, jobs: &[Job]) -> Result<()> {
-        apalis_postgres::queries::push_tasks(self, queue, tasks(jobs)?).await.map_err(queue_error)
+    const SHRED: [&'static str; 2] = ["SELECT 1", "SELECT 1"];
+
+    async fn push(&mut self, queue: &str, tasks: Vec<Task<Vec<u8>>>) -> Result<()> {
+        apalis_postgres::queries::push_tasks(self, queue, tasks).await.map_err(queue_error)
     }
 }
 

@@ -1,9 +1,13 @@
-//! Users' measurements, the calibrations made from them, and the cached answers of commands.
+//! Users' measurements, and the calibrations made from them.
 
 use crate::{Error, Result, Store, fingerprint, now_ms};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 use socsweep_model::error::unknown;
 use socsweep_model::{Calibration, Invalid, Record};
+use sqlx::QueryBuilder;
 use std::collections::{BTreeMap, HashMap};
 use utoipa::ToSchema;
 
@@ -24,26 +28,58 @@ pub struct CalibrationInfo {
     pub created_at: i64,
 }
 
+/// The rows of one workload under one name.
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Dataset {
+    pub dataset: String,
+    pub workload: String,
+    #[sqlx(rename = "row_count")]
+    pub rows: i64,
+}
+
+/// Rows that are written or read at a time.
+const PAGE: i64 = 200;
+
 impl Store {
     /// Adds all of `records` or none, and says how many were new. Where a row came from does not make it new.
     pub async fn add_measurements(&self, dataset: &str, workload: &str, records: &[Record]) -> Result<u64> {
-        let mut repeats: HashMap<String, u32> = HashMap::new();
-        let mut rows = Vec::new();
-        for record in records {
+        self.add_measurements_from(dataset, workload, records.iter().cloned()).await
+    }
+
+    /// Like [`Self::add_measurements`], holding only a few records at a time.
+    pub async fn add_measurements_from(
+        &self,
+        dataset: &str,
+        workload: &str,
+        mut records: impl Iterator<Item = Record> + Send,
+    ) -> Result<u64> {
+        let mut repeats: HashMap<[u8; 12], u32> = HashMap::new();
+        let mut encode = |record: Record| -> Result<(String, String)> {
             let values = record.iter().filter(|(key, value)| *key != "source" && !value.is_null());
             let content: BTreeMap<_, _> = values.map(|(key, value)| (key, value.as_f64().ok_or(value))).collect();
             let content = serde_json::to_string(&content)?;
             // Equal rows within one import are repeated measurements, and all count.
-            let repeat = *repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
-            rows.push((fingerprint(format!("{repeat} {content}")), serde_json::to_string(record)?));
-        }
-        let insert = "INSERT INTO measurements (dataset, workload, fingerprint, record_json, created_at) \
-                      VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING";
+            let first = Sha256::digest(format!("0 {content}"));
+            let repeat =
+                *repeats.entry(std::array::from_fn(|at| first[at])).and_modify(|count| *count += 1).or_default();
+            let key = if repeat == 0 { format!("{first:x}") } else { fingerprint(format!("{repeat} {content}")) };
+            Ok((key, serde_json::to_string(&record)?))
+        };
+        let created_at = now_ms();
         on_pool!(&self.writer, |pool| {
             let (mut tx, mut added) = (pool.begin().await?, 0);
-            for (fingerprint, json) in &rows {
-                let row = sqlx::query(insert).bind(dataset).bind(workload).bind(fingerprint).bind(json).bind(now_ms());
-                added += row.execute(&mut *tx).await?.rows_affected();
+            loop {
+                let rows = records.by_ref().take(PAGE as usize).map(&mut encode).collect::<Result<Vec<_>>>()?;
+                if rows.is_empty() {
+                    break;
+                }
+                let mut insert = QueryBuilder::new(
+                    "INSERT INTO measurements (dataset, workload, fingerprint, record_json, created_at) ",
+                );
+                insert.push_values(rows, |mut row, (key, json)| {
+                    row.push_bind(dataset).push_bind(workload).push_bind(key).push_bind(json).push_bind(created_at);
+                });
+                added += insert.push(" ON CONFLICT DO NOTHING").build().execute(&mut *tx).await?.rows_affected();
             }
             tx.commit().await?;
             Ok(added)
@@ -52,20 +88,53 @@ impl Store {
 
     /// In the order of import.
     pub async fn measurements(&self, dataset: Option<&str>, workload: Option<&str>) -> Result<Vec<Measurement>> {
-        let select = "SELECT dataset, workload, record_json FROM measurements \
-                      WHERE dataset = COALESCE($1, dataset) AND workload = COALESCE($2, workload) ORDER BY id";
-        let rows: Vec<(String, String, String)> =
-            on_pool!(&self.reader, |pool| sqlx::query_as(select).bind(dataset).bind(workload).fetch_all(pool).await?);
-        let parse = |(dataset, workload, json): (_, _, String)| {
-            Ok(Measurement { dataset, workload, values: serde_json::from_str(&json)? })
-        };
-        rows.into_iter().map(parse).collect()
+        self.measurement_stream(dataset.map(String::from), workload.map(String::from)).try_collect().await
     }
 
+    /// Like [`Self::measurements`], holding only a few at a time.
+    pub fn measurement_stream(
+        &self,
+        dataset: Option<String>,
+        workload: Option<String>,
+    ) -> BoxStream<'static, Result<Measurement>> {
+        const SELECT: &str = "SELECT id, dataset, workload, record_json FROM measurements WHERE id > $3 \
+                      AND dataset = COALESCE($1, dataset) AND workload = COALESCE($2, workload) ORDER BY id LIMIT $4";
+        let next = |(store, dataset, workload, after): (Store, Option<String>, Option<String>, i64)| async move {
+            let rows: Vec<(i64, String, String, String)> = on_pool!(&store.reader, |pool| {
+                sqlx::query_as(SELECT).bind(&dataset).bind(&workload).bind(after).bind(PAGE).fetch_all(pool).await?
+            });
+            let parse = |(_, dataset, workload, json): (i64, _, _, String)| {
+                Ok(Measurement { dataset, workload, values: serde_json::from_str(&json)? })
+            };
+            let last = rows.last().map(|row| row.0);
+            Ok::<_, Error>(
+                last.map(|last| (stream::iter(rows.into_iter().map(parse)), (store, dataset, workload, last))),
+            )
+        };
+        stream::try_unfold((self.clone(), dataset, workload, 0), next).try_flatten().boxed()
+    }
+
+    pub async fn datasets(&self) -> Result<Vec<Dataset>> {
+        let select = "SELECT dataset, workload, COUNT(*) AS row_count FROM measurements GROUP BY dataset, workload ORDER BY MIN(id)";
+        Ok(on_pool!(&self.reader, |pool| sqlx::query_as(select).fetch_all(pool).await?))
+    }
+
+    /// Deletes a data set's rows of every workload.
     pub async fn delete_dataset(&self, dataset: &str) -> Result<()> {
-        let delete = "DELETE FROM measurements WHERE dataset = $1";
-        match on_pool!(&self.writer, |pool| sqlx::query(delete).bind(dataset).execute(pool).await?.rows_affected()) {
-            0 => Err(Error::NotFound(format!("there is no data set `{dataset}`"))),
+        self.delete_measurements(dataset, None).await
+    }
+
+    pub async fn delete_measurements(&self, dataset: &str, workload: Option<&str>) -> Result<()> {
+        let delete = "DELETE FROM measurements WHERE dataset = $1 AND workload = COALESCE($2, workload)";
+        let of = workload.map_or(String::new(), |workload| format!(" of the workload `{workload}`"));
+        match on_pool!(&self.writer, |pool| sqlx::query(delete)
+            .bind(dataset)
+            .bind(workload)
+            .execute(pool)
+            .await?
+            .rows_affected())
+        {
+            0 => Err(Error::NotFound(format!("there is no data set `{dataset}`{of}"))),
             _ => Ok(()),
         }
     }
@@ -101,16 +170,5 @@ impl Store {
             .fetch_one(pool)
             .await?);
         Ok(Calibration { version: info.version as u32, ..serde_json::from_str(&json)? })
-    }
-
-    pub async fn command_answer(&self, fingerprint: &str) -> Result<Option<String>> {
-        let select = "SELECT answer_json FROM command_answers WHERE fingerprint = $1";
-        Ok(on_pool!(&self.reader, |pool| sqlx::query_scalar(select).bind(fingerprint).fetch_optional(pool).await?))
-    }
-
-    pub async fn keep_command_answer(&self, fingerprint: &str, json: &str) -> Result<()> {
-        let insert = "INSERT INTO command_answers (fingerprint, answer_json) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        on_pool!(&self.writer, |pool| sqlx::query(insert).bind(fingerprint).bind(json).execute(pool).await.map(drop))?;
-        Ok(())
     }
 }

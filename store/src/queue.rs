@@ -2,7 +2,7 @@
 
 use crate::connect::Pool;
 use crate::dialect::sql;
-use crate::{Result, Store, random_hex};
+use crate::{Job, Result, Store, random_hex};
 use apalis::layers::WorkerBuilderExt;
 use apalis::prelude::{BackendExt, BackoffConfig, BoxDynError, WorkerBuilder};
 use serde::{Deserialize, Serialize};
@@ -10,13 +10,6 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use utoipa::ToSchema;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Job {
-    pub sweep: i64,
-    /// With no batch, the job plans the sweep's next round or ends it.
-    pub batch: Option<i64>,
-}
 
 #[derive(Debug, Clone)]
 pub struct QueueOptions {

@@ -1,11 +1,10 @@
 //! The life of a sweep: submitted, extended round by round, ended, resumed, deleted.
 
 use crate::dialect::{Dialect, jobs_of, sql};
-use crate::{Error, Job, Result, Store, fingerprint, now_ms};
+use crate::{Error, Job, MANUAL_QUEUE, Result, Store, fingerprint, now_ms};
 use serde::{Deserialize, Serialize};
-use socsweep_model::sweep::{Batch, Plan, Recipe};
+use socsweep_model::sweep::{Batch, EvaluatorKind, Plan, Recipe, Schedule, Strategy};
 use socsweep_model::{FieldError, Schema};
-use sqlx::QueryBuilder;
 use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -45,7 +44,7 @@ impl TryFrom<String> for Status {
 pub struct Sweep {
     pub id: i64,
     pub name: String,
-    /// A workload's name, or `table`, `formulas` or `command`.
+    /// A workload's name, or `table`, `formulas`, `command` or `manual`.
     pub workload: String,
     pub device: String,
     /// `name@version`; empty for the built-in one.
@@ -93,25 +92,38 @@ pub struct Submitted {
     pub is_new: bool,
 }
 
-/// Inserts batches from number `$first` on, and queues their jobs, inside a transaction.
-macro_rules! add_batches {
-    ($tx:ident, $sweep:expr, $first:expr, $batches:expr, $queue:expr) => {{
-        let numbered: Vec<(i64, &Batch)> = ($first..).zip($batches).collect();
-        for group in numbered.chunks(2000) {
-            let mut insert = QueryBuilder::new("INSERT INTO batches (sweep, batch, range_start, range_end, quota) ");
-            insert.push_values(group, |mut row, (number, batch)| {
-                for value in [$sweep, *number, batch.start as i64, batch.end as i64, batch.quota as i64] {
-                    row.push_bind(value);
-                }
-            });
-            insert.build().persistent(false).execute(&mut *$tx).await?;
-        }
-        let jobs: Vec<Job> = numbered.iter().map(|(number, _)| Job { sweep: $sweep, batch: Some(*number) }).collect();
-        $tx.enqueue($queue, &jobs).await?;
-    }};
+/// Counters by which a reader tells whether a sweep has changed since it last looked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::FromRow)]
+pub struct Marks {
+    /// 1 if its rows are trials, and 0 if they are chunks.
+    pub has_trials: i64,
+    pub trials_total: i64,
+    /// How often it was extended.
+    pub epoch: i64,
+    pub revision: i64,
 }
 
-fn missing(id: i64) -> Error {
+/// What the store must know of a plan to schedule it.
+pub(crate) struct Settings {
+    pub points: i64,
+    pub counts_rows: i64,
+    pub parallel: i64,
+    pub continuous: i64,
+}
+
+impl Settings {
+    pub fn of(plan: &Plan) -> Self {
+        let search = &plan.recipe.spec.search;
+        Self {
+            points: plan.points_to_do() as i64,
+            counts_rows: (search.strategy != Strategy::Grid || plan.kind() == EvaluatorKind::Manual).into(),
+            parallel: search.parallel.unwrap_or(0) as i64,
+            continuous: (search.strategy == Strategy::Guided && search.schedule == Some(Schedule::Continuous)).into(),
+        }
+    }
+}
+
+pub(crate) fn missing(id: i64) -> Error {
     Error::NotFound(format!("there is no sweep {id}"))
 }
 
@@ -120,34 +132,35 @@ impl Store {
     pub async fn create_sweep(&self, new: NewSweep<'_>) -> Result<Submitted> {
         let (recipe, spec) = (&new.plan.recipe, &new.plan.recipe.spec);
         let recipe_json = serde_json::to_string(recipe)?;
-        let (fingerprint, schema_json) = (fingerprint(&recipe_json), serde_json::to_string(&new.plan.schema)?);
-        let workload = match &spec.evaluator {
-            None => spec.workload.as_deref().unwrap_or_default(),
-            Some(evaluator) if evaluator.table.is_some() => "table",
-            Some(evaluator) if evaluator.formulas.is_some() => "formulas",
-            Some(_) => "command",
-        };
+        let (fingerprint, schema_json) =
+            (fingerprint(&recipe_json), serde_json::to_string(&new.plan.schema.clone().in_order())?);
+        let (settings, status) = (Settings::of(new.plan), if new.queue == MANUAL_QUEUE { "running" } else { "queued" });
         on_pool!(&self.writer, |pool| {
             let mut tx = pool.begin().await?;
             let id: Option<i64> = sqlx::query_scalar(
                 "INSERT INTO sweeps (name, workload, device, calibration, model_version, recipe_json, schema_json, \
-                 fingerprint, idempotency_key, queue, status, points_total, batches_total, batches_open, created_at) \
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', $11, $12, $12, $13) \
+                 fingerprint, idempotency_key, queue, status, points_total, created_at, has_trials, counts_rows, parallel, \
+                 continuous) \
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) \
                  ON CONFLICT (idempotency_key) DO NOTHING RETURNING id",
             )
             .bind(&spec.name)
-            .bind(workload)
+            .bind(spec.evaluator_name())
             .bind(recipe.device.as_ref().map_or("", |device| &device.name))
             .bind(recipe.calibration.as_ref().map(|calibration| calibration.label()).unwrap_or_default())
             .bind(i64::from(recipe.model_version))
-            .bind(&recipe_json)
+            .bind(recipe_json)
             .bind(&schema_json)
             .bind(&fingerprint)
             .bind(new.idempotency_key)
             .bind(new.queue)
-            .bind(new.plan.points() as i64)
-            .bind(new.batches.len() as i64)
+            .bind(status)
+            .bind(settings.points)
             .bind(now_ms())
+            .bind(i64::from(spec.has_trials()))
+            .bind(settings.counts_rows)
+            .bind(settings.parallel)
+            .bind(settings.continuous)
             .fetch_optional(&mut *tx)
             .await?;
             let Some(id) = id else {
@@ -157,25 +170,9 @@ impl Store {
                 let conflict = || Error::Conflict("the idempotency key was already used for a different sweep".into());
                 return id.map(|id| Submitted { id, is_new: false }).ok_or_else(conflict);
             };
-            add_batches!(tx, id, 0, new.batches, new.queue);
+            add_batches!(tx, id, new.batches);
             tx.commit().await?;
             Ok(Submitted { id, is_new: true })
-        })
-    }
-
-    /// Adds a round, unless another worker has already added it to the `known_batches` before.
-    pub async fn add_round(&self, id: i64, known_batches: usize, batches: &[Batch]) -> Result<()> {
-        on_pool!(&self.writer, |pool| {
-            let mut tx = pool.begin().await?;
-            let extend = sqlx::query_scalar(
-                "UPDATE sweeps SET batches_total = batches_total + $3, batches_open = $3 WHERE id = $1 \
-                 AND batches_total = $2 AND batches_open = 0 AND status IN ('queued', 'running') RETURNING queue",
-            );
-            let extend = extend.bind(id).bind(known_batches as i64).bind(batches.len() as i64);
-            if let Some::<String>(queue) = extend.fetch_optional(&mut *tx).await? {
-                add_batches!(tx, id, known_batches as i64, batches, &queue);
-            }
-            Ok(tx.commit().await?)
         })
     }
 
@@ -217,18 +214,20 @@ impl Store {
         on_pool!(&self.writer, |pool| {
             let mut tx = pool.begin().await?;
             sqlx::query(sql!(self, PIN_SWEEP)).bind(id).execute(&mut *tx).await?;
-            let reopen = "UPDATE batches SET status = 'open', attempts = 0, error = NULL, error_field = NULL \
-                          WHERE sweep = $1 AND status <> 'done' RETURNING batch";
-            let open: Vec<i64> = sqlx::query_scalar(reopen).bind(id).fetch_all(&mut *tx).await?;
-            let requeue = sqlx::query(
-                "UPDATE sweeps SET status = 'queued', error = NULL, error_field = NULL, finished_at = NULL, queue = $2, \
-                 batches_open = (SELECT COUNT(*) FROM batches WHERE sweep = $1 AND status = 'open') \
-                 WHERE id = $1 AND status NOT IN ('done', 'deleting')",
+            let reopen = "UPDATE batches SET status = 'waiting', attempts = 0, error = NULL, error_field = NULL \
+                          WHERE sweep = $1 AND status <> 'done'";
+            sqlx::query(reopen).bind(id).execute(&mut *tx).await?;
+            sqlx::query("DELETE FROM refusals WHERE sweep = $1").bind(id).execute(&mut *tx).await?;
+            let requeue = sqlx::query_scalar(
+                "UPDATE sweeps SET status = $3, error = NULL, error_field = NULL, finished_at = NULL, queue = $2, \
+                 batches_open = (SELECT COUNT(*) FROM batches WHERE sweep = $1 AND status = 'waiting') \
+                 WHERE id = $1 AND status NOT IN ('done', 'deleting') RETURNING parallel",
             );
-            if requeue.bind(id).bind(queue).execute(&mut *tx).await?.rows_affected() > 0 {
+            let requeue = requeue.bind(id).bind(queue).bind(if queue == MANUAL_QUEUE { "running" } else { "queued" });
+            if let Some::<i64>(parallel) = requeue.fetch_optional(&mut *tx).await?.filter(|_| queue != MANUAL_QUEUE) {
                 sqlx::query(sql!(self, DELETE_JOBS)).bind(jobs_of(id)).execute(&mut *tx).await?;
-                let batches = open.into_iter().map(Some).chain([None]);
-                tx.enqueue(queue, &batches.map(|batch| Job { sweep: id, batch }).collect::<Vec<_>>()).await?;
+                release_batches!(tx, id, queue, parallel);
+                tx.enqueue(queue, &[Job { sweep: id, batch: None }]).await?;
             }
             tx.commit().await?;
         });
@@ -252,7 +251,17 @@ impl Store {
                 sqlx::query(sql!(self, DELETE_JOBS)).bind(jobs_of(id)).execute(pool).await?;
                 let slice = "DELETE FROM chunks WHERE sweep = $1 AND batch IN (SELECT batch FROM chunks WHERE sweep = $1 LIMIT 32)";
                 while sqlx::query(slice).bind(id).execute(pool).await?.rows_affected() > 0 {}
-                sqlx::query("DELETE FROM sweeps WHERE id = $1").bind(id).execute(pool).await?;
+                let mut tx = pool.begin().await?;
+                // A log can hold anything that a tool printed, so it is overwritten rather than left in a free page.
+                let [shred, stop_shredding] = sql!(self, SHRED);
+                sqlx::query(sql!(self, PIN_SWEEP)).bind(id).execute(&mut *tx).await?;
+                sqlx::query(shred).execute(&mut *tx).await?;
+                let own_logs = "DELETE FROM logs WHERE fingerprint IN (SELECT log FROM trials WHERE sweep = $1) \
+                                AND NOT EXISTS (SELECT 1 FROM trials WHERE log = fingerprint AND sweep <> $1)";
+                sqlx::query(own_logs).bind(id).execute(&mut *tx).await?;
+                sqlx::query(stop_shredding).execute(&mut *tx).await?;
+                sqlx::query("DELETE FROM sweeps WHERE id = $1").bind(id).execute(&mut *tx).await?;
+                tx.commit().await?;
             }
         });
         Ok(())
@@ -266,7 +275,19 @@ impl Store {
 
     /// The newest first.
     pub async fn sweeps(&self) -> Result<Vec<Sweep>> {
-        Ok(on_pool!(&self.reader, |pool| sqlx::query_as(select_sweeps!("ORDER BY id DESC")).fetch_all(pool).await?))
+        self.sweeps_page(0, i64::MAX).await
+    }
+
+    pub async fn sweeps_page(&self, offset: i64, limit: i64) -> Result<Vec<Sweep>> {
+        let select = select_sweeps!("ORDER BY id DESC LIMIT $1 OFFSET $2");
+        Ok(on_pool!(&self.reader, |pool| sqlx::query_as(select).bind(limit).bind(offset).fetch_all(pool).await?))
+    }
+
+    pub async fn marks(&self, id: i64) -> Result<Marks> {
+        let select =
+            "SELECT has_trials, trials_total, epoch, revision FROM sweeps WHERE id = $1 AND status <> 'deleting'";
+        on_pool!(&self.reader, |pool| sqlx::query_as(select).bind(id).fetch_optional(pool).await?)
+            .ok_or_else(|| missing(id))
     }
 
     /// The sweeps of exactly this recipe, the newest first.
@@ -279,14 +300,14 @@ impl Store {
     async fn document<T: serde::de::DeserializeOwned>(&self, select: &'static str, id: i64) -> Result<T> {
         let json: Option<String> =
             on_pool!(&self.reader, |pool| sqlx::query_scalar(select).bind(id).fetch_optional(pool).await?);
-        Ok(serde_json::from_str(&json.ok_or_else(|| missing(id))?)?)
+        Ok(serde_json::from_value(socsweep_model::frame::parse_json(&json.ok_or_else(|| missing(id))?)?)?)
     }
 
     pub async fn recipe(&self, id: i64) -> Result<Recipe> {
         self.document("SELECT recipe_json FROM sweeps WHERE id = $1", id).await
     }
 
-    /// The sweep's columns, with the metrics that its command has reported so far.
+    /// The sweep's columns, with the metrics reported so far and the values told from off the grid.
     pub async fn schema(&self, id: i64) -> Result<Schema> {
         let mut schema: Schema = self.document("SELECT schema_json FROM sweeps WHERE id = $1", id).await?;
         let select = "SELECT name FROM sweep_metrics WHERE sweep = $1";
@@ -294,6 +315,12 @@ impl Store {
             on_pool!(&self.reader, |pool| sqlx::query_scalar(select).bind(id).fetch_all(pool).await?);
         names.sort();
         names.iter().for_each(|name| schema.add_metric(name));
+        let select = "SELECT design_json FROM trials WHERE sweep = $1 AND origin = 'told' ORDER BY trial";
+        let told: Vec<String> =
+            on_pool!(&self.reader, |pool| sqlx::query_scalar(select).bind(id).fetch_all(pool).await?);
+        for design in told {
+            schema.admit(&serde_json::from_str(&design)?);
+        }
         Ok(schema)
     }
 }

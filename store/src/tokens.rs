@@ -30,6 +30,9 @@ impl Store {
         let insert =
             "INSERT INTO tokens (name, role, sha256, created_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
         let added = on_pool!(&self.writer, |pool| {
+            sqlx::query("INSERT INTO facts (name) VALUES ('tokens were used') ON CONFLICT DO NOTHING")
+                .execute(pool)
+                .await?;
             let row = sqlx::query(insert).bind(name).bind(access.name()).bind(fingerprint(&secret)).bind(now_ms());
             row.execute(pool).await?.rows_affected()
         });
@@ -46,6 +49,12 @@ impl Store {
     pub async fn tokens(&self) -> Result<Vec<TokenInfo>> {
         let select = "SELECT name, role, created_at FROM tokens ORDER BY name";
         Ok(on_pool!(&self.reader, |pool| sqlx::query_as(select).fetch_all(pool).await?))
+    }
+
+    /// Whether the database has ever had a token, even if all are revoked now.
+    pub async fn has_had_tokens(&self) -> Result<bool> {
+        let select = "SELECT 1 FROM facts WHERE name = 'tokens were used'";
+        Ok(on_pool!(&self.reader, |pool| sqlx::query(select).fetch_optional(pool).await?.is_some()))
     }
 
     /// What a secret allows, if it is a token.

@@ -13,6 +13,21 @@ const KEPT_BYTES: u64 = 64 << 10;
 /// Set for the program and inherited by its children, so that those which leave its process group can be found.
 const MARKER_VARIABLE: &str = "SOCSWEEP_EVALUATION";
 
+/// What gives access to our database or server. A program could print it into a log that every reader sees.
+const SECRET_VARIABLES: [&str; 11] = [
+    "SOCSWEEP_DATABASE",
+    "SOCSWEEP_SERVER",
+    "SOCSWEEP_TOKEN",
+    "DATABASE_URL",
+    "POSTGRES_PASSWORD",
+    "PGPASSWORD",
+    "PGPASSFILE",
+    "PGSERVICEFILE",
+    "PGSSLKEY",
+    "PGSSLPASSWORD",
+    "PGOPTIONS",
+];
+
 pub struct Finished {
     /// `None` if the program was ended for taking too long, or by `stop`.
     pub status: Option<ExitStatus>,
@@ -27,8 +42,10 @@ pub fn run(mut command: Command, input: &str, limit: Duration, stop: &dyn Fn() -
     stdin.rewind()?;
     let marker = socsweep_store::random_hex(12);
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
-    let mut child =
-        command.env(MARKER_VARIABLE, &marker).env_remove("SOCSWEEP_DATABASE").env_remove("SOCSWEEP_TOKEN").spawn()?;
+    for secret in SECRET_VARIABLES {
+        command.env_remove(secret);
+    }
+    let mut child = command.env(MARKER_VARIABLE, &marker).spawn()?;
     let (group, start) = (Pid::from_child(&child), Instant::now());
     let (sender, exit) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait()));

@@ -1,16 +1,16 @@
-//! Does the two kinds of job: evaluating a batch, and planning a sweep's next round.
+//! Takes jobs from the queues, and decides what each outcome means for its batch and its sweep.
 
-use crate::command::CommandModel;
-use crate::measure::MeasureModel;
-use crate::{WorkerOptions, blocking, plan_of};
+use crate::aside::{Aside, Lack, lack};
+use crate::planner::advance;
+use crate::queues::WorkerOptions;
+use crate::trials::{Trials, Verdict};
 use futures::stream::{FuturesUnordered, StreamExt};
-use socsweep_model::memo::Memo;
-use socsweep_model::sweep::{Batch, BatchResult, Plan, Step, Strategy};
-use socsweep_model::{FieldError, Invalid};
-use socsweep_store::{Error, Job, MAX_ATTEMPTS, QueueOptions, Result, Status, Store};
+use socsweep_engine::{Engine, blocking};
+use socsweep_model::sweep::{BatchResult, Plan};
+use socsweep_model::{Failure, FieldError, Invalid};
+use socsweep_store::{Assignment, Error, Job, MAX_ATTEMPTS, QueueOptions, Result, Status, Store};
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::runtime::Handle;
 use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
@@ -18,27 +18,47 @@ use tokio_util::sync::CancellationToken;
 const SUSPECT_ATTEMPTS: i64 = 2;
 /// A finished batch is offered to a failing database this often, a second apart, before it is given up.
 const COMMIT_TRIES: u32 = 5;
+/// A worker that stands aside holds each job this long, so that it cannot put off all of a sweep's jobs at once.
+const DECLINE_PAUSE: Duration = Duration::from_millis(200);
 
 struct Runner {
+    engine: Engine,
     store: Store,
     stop: CancellationToken,
-    plans: Memo<i64, Result<Arc<Plan>, Arc<Error>>>,
+    aside: Aside,
     /// Batches share it; a measurement or a suspect batch has it alone.
     machine: RwLock<()>,
 }
 
 /// Works on the store's sweeps until `stop`. Batches under way are then handed back.
 pub async fn work(store: Store, options: WorkerOptions, stop: CancellationToken) -> Result<()> {
-    let runner =
-        Arc::new(Runner { store: store.clone(), stop: stop.clone(), plans: Memo::new(8), machine: RwLock::new(()) });
+    let most_parallel = options.concurrency;
+    work_in_parallel(store, options, most_parallel, stop).await
+}
+
+/// Like [`work`], with up to `most_parallel` slots for the commands of sweeps that state their own `parallel`.
+pub async fn work_in_parallel(
+    store: Store,
+    options: WorkerOptions,
+    most_parallel: usize,
+    stop: CancellationToken,
+) -> Result<()> {
     let worker = format!("{}-{}", gethostname::gethostname().to_string_lossy(), std::process::id());
+    let (engine, aside) =
+        (Engine::new(store.clone()), Aside::new(store.clone(), worker.clone(), options.only.is_some()));
+    if options.only.is_none()
+        && let Err(error) = engine.take_over_old_sweeps().await
+    {
+        tracing::warn!(%error, "cannot take over the sweeps of earlier releases; `resume` does it for each");
+    }
+    let runner = Arc::new(Runner { engine, store: store.clone(), stop: stop.clone(), aside, machine: RwLock::new(()) });
     let lease = options.lease;
     let serve = |(queue, concurrency)| {
         let (runner, store, stop) = (runner.clone(), &store, &stop);
         let options = QueueOptions { queue, concurrency, lease, worker: worker.clone() };
         async move { store.serve_queue(&options, stop, move |job| runner.clone().handle(job)).await }
     };
-    let queues = blocking(move || options.queues()).await?;
+    let queues = blocking(move || options.queues(most_parallel)).await?;
     tracing::debug!(worker, ?queues, "working");
     // Each needs its own waker: the engine asks the database for a job whenever it is woken.
     queues.into_iter().map(serve).collect::<FuturesUnordered<_>>().count().await;
@@ -52,8 +72,8 @@ fn first_fault(faults: Invalid) -> FieldError {
 impl Runner {
     async fn handle(self: Arc<Self>, job: Job) -> Result<()> {
         let result = match job.batch {
-            Some(batch) => self.run_batch(job.sweep, batch).await,
-            None => self.advance(job.sweep).await,
+            Some(batch) => self.run_batch(job, batch).await,
+            None => advance(&self.engine, job.sweep).await,
         };
         match result {
             Ok(()) | Err(Error::NotFound(_)) => Ok(()),
@@ -61,7 +81,7 @@ impl Runner {
                 self.store.end_sweep(job.sweep, Status::Failed, Some(&first_fault(faults))).await
             }
             Err(error) => {
-                tracing::warn!(sweep = job.sweep, batch = job.batch, %error, "job failed; it will be tried again");
+                tracing::warn!(sweep = job.sweep, batch = job.batch, worker = self.aside.worker, %error, "job failed; it will be tried again");
                 self.pause().await;
                 Err(error)
             }
@@ -72,22 +92,23 @@ impl Runner {
         tokio::time::timeout(Duration::from_secs(1), self.stop.cancelled()).await.ok();
     }
 
-    async fn plan(self: &Arc<Self>, sweep: i64) -> Result<Arc<Plan>> {
-        let runner = self.clone();
-        let load = move || {
-            let make = || Ok(Arc::new(plan_of(Handle::current().block_on(runner.store.recipe(sweep))?)?));
-            runner.plans.try_get(sweep, || make().map_err(Arc::new))
-        };
-        blocking(load).await?.map_err(|error| match &*error {
-            Error::Invalid(faults) => Error::Invalid(faults.clone()),
-            other => Error::Unusable(other.to_string()),
-        })
+    /// Whether this worker has what the sweep needs. If not, it has said so.
+    async fn is_able(&self, sweep: i64, plan: &Arc<Plan>) -> Result<bool> {
+        if self.aside.has_given_up(sweep).await? {
+            return Ok(false);
+        }
+        let (plan, has_files) = (plan.clone(), !plan.recipe.files.is_empty());
+        match if has_files { blocking(move || lack(&plan.recipe)).await? } else { lack(&plan.recipe) } {
+            Some(lack) => self.aside.stand_aside(sweep, lack).await.map(|()| false),
+            None => self.aside.step_in(sweep).await.map(|()| true),
+        }
     }
 
-    async fn run_batch(self: &Arc<Self>, sweep: i64, number: i64) -> Result<()> {
-        let Some(claim) = self.store.open_batch(sweep, number).await? else { return Ok(()) };
-        if claim.attempts >= MAX_ATTEMPTS {
-            let cause = claim.error.unwrap_or("its worker died each time".into());
+    async fn run_batch(&self, job: Job, number: i64) -> Result<()> {
+        let sweep = job.sweep;
+        let Some(mut assignment) = self.store.assignment(sweep, number).await? else { return Ok(()) };
+        if assignment.claim.attempts >= MAX_ATTEMPTS {
+            let cause = assignment.claim.error.unwrap_or("its worker died each time".into());
             let fault = FieldError {
                 field: String::new(),
                 message: format!("given up after {MAX_ATTEMPTS} attempts: {cause}"),
@@ -95,18 +116,29 @@ impl Runner {
             tracing::error!(sweep, batch = number, cause, "giving up on a batch");
             return self.store.fail_batch(sweep, number, &fault).await.map(drop);
         }
-        let plan = self.plan(sweep).await?;
-        let runs_alone = plan.recipe.benchmark.is_some() || claim.attempts >= SUSPECT_ATTEMPTS;
+        let plan = self.engine.plan(sweep, assignment.epoch).await?;
+        if !self.is_able(sweep, &plan).await? {
+            tokio::time::sleep(DECLINE_PAUSE).await;
+            return self.store.defer_job(&assignment.queue, job).await;
+        }
+        if plan.recipe.spec.has_trials() && assignment.first_trial == 0 {
+            self.store.adopt_rows(sweep).await?;
+            let Some(numbered) = self.store.assignment(sweep, number).await? else { return Ok(()) };
+            assignment = numbered;
+        }
+        let runs_alone = plan.kind() == socsweep_model::sweep::EvaluatorKind::Measured
+            || assignment.claim.attempts >= SUSPECT_ATTEMPTS;
         let _turn =
             if runs_alone { (None, Some(self.machine.write().await)) } else { (Some(self.machine.read().await), None) };
         self.store.start_attempt(sweep, number).await?;
-        tracing::debug!(sweep, batch = number, attempt = claim.attempts + 1, "evaluating");
-        let failure = match self.evaluate(sweep, number, plan, claim.batch).await {
-            Ok(Ok(Some(result))) => match self.commit(sweep, number, &result).await {
-                Ok(()) => return Ok(()),
-                Err(error) => error.to_string(),
-            },
-            Ok(Ok(None)) => {
+        tracing::debug!(sweep, batch = number, attempt = assignment.claim.attempts + 1, "evaluating");
+        let crash = match self.evaluate(sweep, number, plan.clone(), &assignment).await {
+            Ok(Verdict::Finished(result)) => {
+                self.aside.succeeded(sweep);
+                let Err(error) = self.commit(sweep, number, &result).await else { return Ok(()) };
+                error
+            }
+            Ok(Verdict::Stopped) => {
                 self.store.abandon_attempt(sweep, number, None).await?;
                 // A job that is not finished must not be acknowledged.
                 return if self.stop.is_cancelled() {
@@ -115,35 +147,59 @@ impl Runner {
                     Ok(())
                 };
             }
-            Ok(Err(faults)) => match first_fault(faults) {
-                FieldError { field, message } if field.is_empty() => message,
-                of_input => return self.store.end_sweep(sweep, Status::Failed, Some(&of_input)).await,
-            },
-            Err(panic) => panic.to_string(),
+            Ok(Verdict::Failed(failure)) => {
+                self.store.abandon_attempt(sweep, number, None).await?;
+                self.answer_failure(sweep, &plan, failure).await?;
+                return self.store.defer_job(&assignment.queue, job).await;
+            }
+            Err(error) => error,
         };
-        self.store.abandon_attempt(sweep, number, Some(&failure)).await?;
-        Err(Error::Unusable(failure))
+        self.store.abandon_attempt(sweep, number, Some(&crash.to_string())).await?;
+        Err(Error::Unusable(crash.to_string()))
+    }
+
+    async fn answer_failure(&self, sweep: i64, plan: &Plan, failure: Failure) -> Result<()> {
+        match failure {
+            Failure::Passing(cause) | Failure::Design(cause) => self.aside.failed_in_passing(sweep, &cause).await,
+            Failure::Input(faults) => {
+                let fault = first_fault(faults);
+                // Another worker's copy of a file may be the right one.
+                if plan.recipe.files.values().any(|file| file.path == fault.field) {
+                    self.aside.stand_aside(sweep, Lack { fault, is_final: true }).await
+                } else {
+                    Err(Invalid(vec![fault]).into())
+                }
+            }
+        }
     }
 
     /// Evaluates until done, until the worker stops, or until the batch is no longer wanted.
-    async fn evaluate(
-        &self,
-        sweep: i64,
-        number: i64,
-        plan: Arc<Plan>,
-        batch: Batch,
-    ) -> Result<Result<Option<BatchResult>, Invalid>> {
-        let (abandon, store) = (self.stop.child_token(), self.store.clone());
-        let abandoned = abandon.clone();
-        let evaluation = blocking(move || {
-            let (plan, stop) = (&*plan, &|| abandoned.is_cancelled());
-            match &plan.model {
-                Some(model) => plan.evaluate(batch, &**model, stop),
-                None if plan.recipe.benchmark.is_some() => plan.evaluate(batch, &MeasureModel { plan, stop }, stop),
-                None => plan.evaluate(batch, &CommandModel { plan, store: &store, stop }, stop),
+    async fn evaluate(&self, sweep: i64, number: i64, plan: Arc<Plan>, assignment: &Assignment) -> Result<Verdict> {
+        let (abandon, batch) = (self.stop.child_token(), assignment.claim.batch);
+        let stop = abandon.clone();
+        let evaluation = async {
+            if plan.recipe.spec.has_trials() {
+                return Trials {
+                    store: &self.store,
+                    plan,
+                    sweep,
+                    worker: &self.aside.worker,
+                    stop,
+                    shutdown: &self.stop,
+                }
+                .run(assignment)
+                .await;
             }
-            .or_else(|faults| if stop() { Ok(None) } else { Err(faults) })
-        });
+            blocking(move || {
+                let model = plan.model.as_deref().ok_or_else(|| Invalid::new("evaluator", "this sweep has no model"));
+                match model.and_then(|model| plan.evaluate(batch, model, &|| stop.is_cancelled())) {
+                    Ok(Some(result)) => Verdict::Finished(result),
+                    Err(faults) if !stop.is_cancelled() => Verdict::Failed(faults.into()),
+                    _ => Verdict::Stopped,
+                }
+            })
+            .await
+        };
         let watch = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(1)).await;
@@ -166,25 +222,5 @@ impl Runner {
             }
         }
         self.store.commit_batch(sweep, number, result).await.map(drop)
-    }
-
-    async fn advance(self: &Arc<Self>, sweep: i64) -> Result<()> {
-        let mut progress = match self.store.round_result(sweep).await? {
-            None => return Ok(()),
-            Some(Err(fault)) => return self.store.end_sweep(sweep, Status::Failed, Some(&fault)).await,
-            Some(Ok(progress)) => progress,
-        };
-        let (plan, known) = (self.plan(sweep).await?, progress.batches.len());
-        if plan.strategy() == Strategy::Guided {
-            progress.chunks =
-                self.store.chunks(sweep, 0, known as i64).await?.into_iter().map(|(_, chunk)| chunk).collect();
-        }
-        match blocking(move || plan.next_round(&progress)).await?? {
-            Step::Run(batches) => self.store.add_round(sweep, known, &batches).await,
-            Step::Done => {
-                tracing::info!(sweep, "sweep done");
-                self.store.end_sweep(sweep, Status::Done, None).await
-            }
-        }
     }
 }

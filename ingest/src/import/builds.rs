@@ -1,13 +1,14 @@
 //! Ties reports to their designs, and merges the reports of one build.
 
-use super::{ImportOptions, columns};
-use crate::reports::ReportKind;
-use crate::table::{Table, number};
+use super::columns;
+use super::options::{ImportOptions, Upload};
+use crate::table::{Columnar, number};
+use crate::vendor::ReportKind;
 use indexmap::IndexMap;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
-use socsweep_model::text::{json_number, plain};
-use socsweep_model::{Invalid, Record, Result};
+use socsweep_space::text::{json_number, plain};
+use socsweep_space::{Invalid, Record, Result};
 
 pub struct Report {
     pub path: String,
@@ -22,17 +23,18 @@ enum Tie {
     Folder,
 }
 
-fn manifest(options: &ImportOptions, file: &super::Upload) -> Result<Tie> {
-    let table = Table::read(&file.name, &file.bytes, &options.table)?;
-    let path = ["path", "file", "folder", "report"].into_iter().find_map(|name| table.find("", name).ok());
+fn manifest(options: &ImportOptions, file: &Upload) -> Result<Tie> {
+    let table = Columnar::read(&file.name, &file.bytes, &options.table)?;
+    let is_path = |name: &str| table.names().position(|known| known.eq_ignore_ascii_case(name));
+    let path = ["path", "file", "folder", "report"].into_iter().find_map(is_path);
     let path = path.ok_or_else(|| Invalid::new(&file.name, "a manifest needs a `path` column"))?;
     let renames = columns::match_columns(&table, None, &mut Vec::new())?;
-    let entry = |row: &Record| {
-        let place = row.get(path).map(plain).unwrap_or_default().replace('\\', "/");
-        let knobs = row.iter().filter(|(name, _)| *name != path).map(|(name, value)| renames[name].apply(value));
+    let entry = |row: usize| {
+        let place = plain(&table.frame.series[path].get(row).value()).replace('\\', "/");
+        let knobs = table.cells(row).filter(|(at, _)| *at != path).map(|(at, cell)| renames[at].apply(cell));
         (place.trim_start_matches("./").trim_matches('/').to_string(), knobs.collect())
     };
-    Ok(Tie::Manifest(table.rows.iter().map(entry).collect()))
+    Ok(Tie::Manifest((0..table.frame.rows()).map(entry).collect()))
 }
 
 fn pattern(text: &str) -> Result<Tie> {

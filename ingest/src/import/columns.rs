@@ -1,22 +1,23 @@
 //! Matches a table's columns to a workload's, and checks rows against it.
 
-use crate::table::{Table, column_name};
+use crate::table::{Columnar, column_name};
 use crate::units::{Unit, split_name};
 use serde_json::Value;
-use socsweep_model::text::{json_number, plain};
-use socsweep_model::{Column, Description, Invalid, Kind, Record, Result};
-use std::collections::HashMap;
+use socsweep_space::frame::Cell;
+use socsweep_space::text::{json_number, plain};
+use socsweep_space::{Column, Description, Invalid, Kind, Record, Result};
 
 pub struct Rename {
-    name: String,
+    pub name: String,
     /// The table's unit and the workload's.
     units: Option<(Unit, Unit)>,
 }
 
 impl Rename {
-    pub fn apply(&self, value: &Value) -> (String, Value) {
+    pub fn apply(&self, cell: Cell) -> (String, Value) {
+        let value = cell.value();
         let converted = self.units.zip(value.as_f64()).and_then(|((from, to), number)| from.convert(number, to));
-        (self.name.clone(), converted.map_or_else(|| value.clone(), json_number))
+        (self.name.clone(), converted.map_or(value, json_number))
     }
 }
 
@@ -51,43 +52,47 @@ fn match_column(name: &str, columns: &[Column], main: Option<&str>) -> Result<Op
     meant.find_map(convertible).map(Some).ok_or_else(|| Invalid::new(format!("column `{name}`"), message))
 }
 
-pub fn match_columns(
-    table: &Table,
-    workload: Option<&Description>,
-    notes: &mut Vec<String>,
-) -> Result<HashMap<String, Rename>> {
+/// Whether a header names one of the workload's whole-numbered columns.
+pub fn is_count(name: &str, workload: &Description) -> bool {
+    let columns = [workload.parameters.as_slice(), &workload.metrics].concat();
+    let found = match_column(&name.to_lowercase(), &columns, None).ok().flatten();
+    found.is_some_and(|found| columns.iter().any(|column| column.name == found.name && column.kind == Kind::Integer))
+}
+
+/// One for each of the table's columns.
+pub fn match_columns(table: &Columnar, workload: Option<&Description>, notes: &mut Vec<String>) -> Result<Vec<Rename>> {
     let columns =
         workload.map(|workload| [workload.parameters.as_slice(), &workload.metrics].concat()).unwrap_or_default();
     let main = workload.and_then(|workload| workload.presentation.main.as_deref());
-    let (mut renames, mut unmatched) = (HashMap::<String, Rename>::new(), Vec::new());
-    for name in &table.names {
+    let (mut renames, mut unmatched) = (Vec::<Rename>::new(), Vec::new());
+    for (name, series) in table.names().zip(&table.frame.series) {
         let lower = name.to_lowercase();
         // A column of words, such as `host`, is not a metric that lacks its unit.
-        let has_numbers = table.rows.iter().any(|row| row.get(name).is_some_and(Value::is_number));
+        let has_numbers = series.iter().any(|cell| matches!(cell, Cell::Number(_)));
         let matched =
             match_column(&lower, &columns, main).or_else(|fault| if has_numbers { Err(fault) } else { Ok(None) })?;
         let rename = matched.unwrap_or_else(|| {
             unmatched.push(lower.clone());
             Rename { name: lower.clone(), units: None }
         });
-        if renames.values().any(|other| other.name == rename.name) {
+        if renames.iter().any(|other| other.name == rename.name) {
             return Err(Invalid::new(
                 format!("column `{name}`"),
                 format!("is the second column for `{}`", rename.name),
             ));
         }
         notes.extend((rename.name != lower).then(|| format!("read `{name}` as `{}`", rename.name)));
-        renames.insert(name.clone(), rename);
+        renames.push(rename);
     }
     let Some(workload) = workload else { return Ok(renames) };
-    if !workload.metrics.iter().any(|metric| renames.values().any(|rename| rename.name == metric.name)) {
+    if !workload.metrics.iter().any(|metric| renames.iter().any(|rename| rename.name == metric.name)) {
         return Err(Invalid::new(
             "header",
             format!("no column is a metric of `{}`, such as `{}`", workload.name, main.unwrap_or_default()),
         ));
     }
     let parameters = workload.parameters.iter().map(|parameter| parameter.name.as_str());
-    let absent: Vec<&str> = parameters.filter(|name| renames.values().all(|rename| rename.name != *name)).collect();
+    let absent: Vec<&str> = parameters.filter(|name| renames.iter().all(|rename| rename.name != *name)).collect();
     // A misspelt parameter would silently take its default.
     for name in unmatched.iter().filter(|name| name.len() > 4) {
         if let Some(meant) = absent.iter().find(|absent| strsim::damerau_levenshtein(name, absent) == 1) {

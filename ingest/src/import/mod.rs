@@ -2,30 +2,19 @@
 
 mod builds;
 mod columns;
+mod options;
 
-use crate::reports;
-use crate::table::{Table, TableOptions};
-use socsweep_model::{Description, Invalid, Record, Result};
+pub use options::{ImportOptions, Upload};
+
+use crate::files::decode;
+use crate::table::Columnar;
+use crate::vendor;
+use columns::Rename;
+use socsweep_space::feasibility::Feasibility;
+use socsweep_space::frame::Cell;
+use socsweep_space::{Description, Invalid, Record, Result};
 
 pub const MAX_FILES: usize = 10_000;
-
-#[derive(Debug, Clone)]
-pub struct Upload {
-    /// A path with `/` between its parts. It ties reports to designs and is never opened here.
-    pub name: String,
-    pub bytes: Vec<u8>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct ImportOptions {
-    /// Columns are matched to this workload's, converted to its units, and checked.
-    pub workload: Option<Description>,
-    /// A table with a `path` column, naming a report or its folder, and that design's knobs.
-    pub manifest: Option<Upload>,
-    /// Reads knobs from a report's path, as in `b{block_size}_w{work_items}`.
-    pub pattern: Option<String>,
-    pub table: TableOptions,
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct Understood {
@@ -43,53 +32,98 @@ pub fn is_report_name(name: &str) -> bool {
         || (name.contains("utilization") && name.ends_with(".rpt") && !name.contains("clock"))
 }
 
+/// The rows of all files at once, which suits a few.
 pub fn understand(files: &[Upload], options: &ImportOptions) -> Result<Understood> {
-    if files.is_empty() || files.len() > MAX_FILES {
-        return Err(Invalid::new("files", format!("an import takes from 1 to {MAX_FILES} files")));
-    }
-    let (mut understood, mut faults, mut found) = (Understood::default(), Invalid::default(), Vec::new());
-    for file in files {
-        let is_packed = file.bytes.starts_with(b"PK") || file.bytes.starts_with(&[0x1f, 0x8b]);
-        match (!is_packed).then(|| reports::read(&crate::decode(&file.bytes))).flatten() {
-            Some(report) => {
-                let report = faults.keep(report.map_err(|fault| fault.within(&file.name)));
-                found.extend(report.map(|(kind, values)| builds::Report {
-                    path: file.name.replace('\\', "/"),
-                    kind,
-                    values,
-                }));
-            }
-            None => drop(faults.keep(add_table(file, options, &mut understood))),
-        }
-    }
-    for (source, mut record) in faults.keep(builds::merge(found, options, &mut understood.notes)).unwrap_or_default() {
-        if let Some(workload) = &options.workload {
-            faults.keep(columns::conform(&mut record, workload).map_err(|fault| fault.within(&source)));
-        }
-        record.insert("source".into(), source.into());
-        understood.records.push(record);
-    }
-    faults.0.truncate(20);
-    faults.into_result().map(|()| understood)
+    Import::read(files, options).map(|import| Understood { records: import.records().collect(), notes: import.notes })
 }
 
-fn add_table(file: &Upload, options: &ImportOptions, understood: &mut Understood) -> Result<()> {
-    let table = Table::read(&file.name, &file.bytes, &options.table)?;
-    if !table.rows.iter().flat_map(Record::values).any(|value| value.is_number()) || table.names.len() < 2 {
-        return Err(Invalid::new(&file.name, "is no known report, nor a table with a header and rows of numbers"));
+/// Files that have passed every check. A table's rows become records only one at a time.
+#[derive(Default)]
+pub struct Import {
+    tables: Vec<(Columnar, Vec<Rename>)>,
+    builds: Vec<Record>,
+    workload: Option<Description>,
+    pub notes: Vec<String>,
+}
+
+impl Import {
+    pub fn read(files: &[Upload], options: &ImportOptions) -> Result<Self> {
+        if files.is_empty() || files.len() > MAX_FILES {
+            return Err(Invalid::new("files", format!("an import takes from 1 to {MAX_FILES} files")));
+        }
+        let mut import = Self { workload: options.workload.clone(), ..Self::default() };
+        let (mut faults, mut found) = (Invalid::default(), Vec::new());
+        for file in files {
+            let is_packed = [&b"PK"[..], b"PAR1", &[0x1f, 0x8b]].iter().any(|magic| file.bytes.starts_with(magic));
+            match (!is_packed).then(|| vendor::read(&decode(&file.bytes))).flatten() {
+                Some(report) => {
+                    let report = faults.keep(report.map_err(|fault| fault.within(&file.name)));
+                    let path = file.name.replace('\\', "/");
+                    found.extend(report.map(|(kind, values)| builds::Report { path, kind, values }));
+                }
+                None => drop(faults.keep(import.add_table(file, options))),
+            }
+        }
+        for (source, record) in faults.keep(builds::merge(found, options, &mut import.notes)).unwrap_or_default() {
+            import.builds.extend(faults.keep(import.finish(record, source)));
+        }
+        faults.0.truncate(20);
+        faults.into_result().map(|()| import)
     }
-    let mut notes = table.notes.clone();
-    let renames = columns::match_columns(&table, options.workload.as_ref(), &mut notes)
-        .map_err(|fault| fault.within(&file.name))?;
-    for (row, line) in table.rows.iter().zip(&table.lines) {
-        let mut record: Record = row.iter().map(|(name, value)| renames[name].apply(value)).collect();
-        let source = format!("{}: line {line}", file.name);
-        if let Some(workload) = &options.workload {
+
+    fn add_table(&mut self, file: &Upload, options: &ImportOptions) -> Result<()> {
+        let is_count = |name: &str| self.workload.as_ref().is_some_and(|workload| columns::is_count(name, workload));
+        let table = Columnar::read_with_counts(&file.name, &file.bytes, &options.table, &is_count)?;
+        let mut cells = table.frame.series.iter().flat_map(|series| series.iter());
+        if table.titles.len() < 2 || !cells.any(|cell| matches!(cell, Cell::Number(_))) {
+            return Err(Invalid::new(&file.name, "is no known report, nor a table with a header and rows of numbers"));
+        }
+        drop(cells);
+        let mut notes = table.notes.clone();
+        let renames = columns::match_columns(&table, self.workload.as_ref(), &mut notes)
+            .map_err(|fault| fault.within(&file.name))?;
+        notes.extend(Feasibility::of(&table.frame, |_| false).notes);
+        if self.workload.is_some() {
+            (0..table.frame.rows()).try_for_each(|row| self.row(&table, &renames, row).map(drop))?;
+        }
+        self.notes.extend(notes.iter().map(|note| format!("{}: {note}", file.name)));
+        self.tables.push((table, renames));
+        Ok(())
+    }
+
+    fn row(&self, table: &Columnar, renames: &[Rename], row: usize) -> Result<Record> {
+        self.finish(table.cells(row).map(|(at, cell)| renames[at].apply(cell)).collect(), table.place_of(row))
+    }
+
+    fn finish(&self, mut record: Record, source: String) -> Result<Record> {
+        if let Some(workload) = &self.workload {
             columns::conform(&mut record, workload).map_err(|fault| fault.within(&source))?;
         }
-        record.insert("source".into(), source.into());
-        understood.records.push(record);
+        record.entry("source").or_insert(source.into());
+        Ok(record)
     }
-    understood.notes.extend(notes.iter().map(|note| format!("{}: {note}", file.name)));
-    Ok(())
+
+    /// Each has a `source` that says where it came from, unless the table has its own.
+    pub fn records(&self) -> impl Iterator<Item = Record> + Send {
+        self.table_records().chain(self.builds.iter().cloned())
+    }
+
+    /// The records that came from tables.
+    pub fn table_records(&self) -> impl Iterator<Item = Record> + Send {
+        let rows = self
+            .tables
+            .iter()
+            .flat_map(|(table, renames)| (0..table.frame.rows()).map(move |row| (table, renames, row)));
+        // Every row was checked when its file was read.
+        rows.filter_map(|(table, renames, row)| self.row(table, renames, row).ok())
+    }
+
+    /// The records that came from reports, one for each build.
+    pub fn builds(&self) -> &[Record] {
+        &self.builds
+    }
+
+    pub fn rows(&self) -> usize {
+        self.tables.iter().map(|(table, _)| table.frame.rows()).sum::<usize>() + self.builds.len()
+    }
 }

@@ -1,139 +1,215 @@
-//! Gives each column a type, and settles decimal marks from the evidence in the column and the file.
+//! Gives each cell a type, and settles decimal marks from the evidence in the column and the file.
 
+use super::layout::Layout;
+use super::lines::Lines;
+use super::names::{column_name, is_count};
 use super::number::{self, Decimal, Readings};
-use super::{Line, column_name};
-use crate::units::split_name;
-use serde_json::Value;
-use socsweep_model::error::excerpt;
-use socsweep_model::text::json_number;
-use socsweep_model::{Invalid, Kind, Result, workloads};
+use crate::units::{Unit, split_name};
+use socsweep_space::error::excerpt;
+use socsweep_space::feasibility::is_no_result;
+use socsweep_space::frame::{Cell, Series};
+use socsweep_space::{Invalid, Result};
 use std::collections::HashMap;
-use std::sync::LazyLock;
+
+/// The spellings of this many distinct words in a column are made alike.
+const MOST_SPELLINGS: usize = 1024;
 
 pub struct TypedColumn {
     pub title: String,
-    pub name: String,
-    pub values: Vec<Value>,
+    pub series: Series,
+    pub is_numeric: bool,
 }
 
-struct RawColumn<'a> {
-    title: &'a str,
-    cells: Vec<(usize, &'a str)>,
-    /// Present if the column is numeric.
-    numbers: Option<Vec<Option<Readings>>>,
+/// What the user has said about decimal marks.
+pub struct Marks<'a> {
+    pub chosen: Option<Decimal>,
+    pub is_count: &'a dyn Fn(&str) -> bool,
 }
 
-/// Whether a column is known to count things, so that a mark before three digits groups thousands.
-fn is_count(name: &str) -> bool {
-    static COUNTS: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let columns = workloads::ALL.iter().flat_map(|workload| workload.describe().schema().columns);
-        let counts = columns.filter(|column| column.kind == Kind::Integer).map(|column| column.name);
-        counts.chain(["aluts", "bits", "blocks", "cycles", "elements"].map(String::from)).collect()
-    });
-    let name = name.to_lowercase();
-    COUNTS.iter().any(|count| name == *count || name.ends_with(&format!("_{count}")))
+/// Which conventions some numbers prove: a decimal point, and a decimal comma.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct Proofs([bool; 2]);
+
+impl Proofs {
+    fn agreed(self) -> Option<Decimal> {
+        match self.0 {
+            [true, false] => Some(Decimal::Point),
+            [false, true] => Some(Decimal::Comma),
+            _ => None,
+        }
+    }
 }
 
-/// The one convention that all of `proofs` agree on.
-fn agreed(mut proofs: impl Iterator<Item = Decimal>) -> Option<Decimal> {
-    let first = proofs.next()?;
-    proofs.all(|proof| proof == first).then_some(first)
+/// What a first pass learns of a column.
+#[derive(Default)]
+struct Survey {
+    numbers: usize,
+    words: usize,
+    flags: usize,
+    /// Each word in lower case, with its first spelling.
+    spellings: HashMap<String, String>,
+    first_word: Option<(usize, String)>,
+    damaged: Option<(usize, String)>,
+    proofs: Proofs,
+    unit: Option<Unit>,
 }
 
-pub fn read_columns(
-    titles: &[String],
-    body: &[Line],
-    separator: Option<u8>,
-    chosen: Option<Decimal>,
-) -> Result<Vec<TypedColumn>> {
-    let named = titles.iter().enumerate().filter(|(_, title)| !column_name(title).is_empty());
-    let raw = named.map(|(at, title)| {
-        RawColumn::new(title, body.iter().map(|line| (line.number, line.cells[at].as_str())).collect())
-    });
-    let raw: Vec<RawColumn> = raw.collect::<Result<_>>()?;
-    let mut proofs = raw.iter().flat_map(RawColumn::proofs).peekable();
-    let has_proofs = proofs.peek().is_some();
-    let of_file = agreed(proofs);
-    // Semicolons hint at a locale where 1.234 is over a thousand.
-    let point_is_natural = of_file.is_none() && separator != Some(b';') && !(has_proofs && separator != Some(b','));
-    raw.iter().map(|column| column.typed(chosen, of_file, point_is_natural)).collect()
+fn flag(cell: &str) -> Option<bool> {
+    let is = |words: [&str; 4]| words.iter().any(|word| word.eq_ignore_ascii_case(cell));
+    is(["true", "yes", "wahr", "vrai"]).then_some(true).or(is(["false", "no", "falsch", "faux"]).then_some(false))
 }
 
-impl<'a> RawColumn<'a> {
-    fn new(title: &'a str, cells: Vec<(usize, &'a str)>) -> Result<Self> {
-        let numbers: Vec<Option<Readings>> = cells.iter().map(|(_, cell)| number::read(cell)).collect();
-        let texts: Vec<_> =
-            cells.iter().zip(&numbers).filter(|((_, cell), n)| n.is_none() && !number::is_missing(cell)).collect();
-        // Words among numbers make a category, such as 1, 2, `full`; a damaged number does not.
-        let is_damaged = |cell: &str| {
-            cell.contains(|c: char| c.is_ascii_digit() || c == '#') || cell.to_lowercase().ends_with("inf")
-        };
-        let damaged = texts.iter().map(|(cell, _)| **cell).find(|(_, cell)| is_damaged(cell));
-        let column = Self { title, cells: cells.clone(), numbers: texts.is_empty().then(|| numbers.clone()) };
-        match damaged.filter(|_| numbers.iter().flatten().count() >= texts.len()) {
-            Some((line, cell)) => Err(column.fault(line, format!("`{}` is not a number", excerpt(cell)))),
-            None => Ok(column),
+impl Survey {
+    fn add(&mut self, line: usize, cell: &str) {
+        if let Some(readings) = number::read(cell) {
+            self.numbers += 1;
+            self.unit = self.unit.or(readings.unit);
+            readings.proof().into_iter().for_each(|proof| self.proofs.0[proof as usize] = true);
+        } else if !number::is_missing(cell) {
+            (self.words, self.flags) = (self.words + 1, self.flags + usize::from(flag(cell).is_some()));
+            let lower = cell.to_lowercase();
+            // Words among numbers are values, such as 1, 2, `full`; a damaged number is not.
+            if lower.contains(|c: char| c.is_numeric() || c == '#') || lower.ends_with("inf") {
+                self.damaged.get_or_insert_with(|| (line, cell.into()));
+            }
+            self.first_word.get_or_insert_with(|| (line, cell.into()));
+            if self.spellings.len() < MOST_SPELLINGS {
+                self.spellings.entry(lower).or_insert_with(|| cell.into());
+            }
         }
     }
 
+    fn is_numeric(&self) -> bool {
+        let has_few_words = self.spellings.len() <= self.numbers && self.spellings.len() < MOST_SPELLINGS;
+        self.words == 0 || (self.damaged.is_none() && has_few_words)
+    }
+}
+
+/// Reads one column's cells in the second pass.
+struct Reader<'a> {
+    title: &'a str,
+    survey: Survey,
+    series: Series,
+    is_numeric: bool,
+    is_count: bool,
+    /// The unit that all its numbers are converted to.
+    unit: Option<Unit>,
+    /// The first number whose marks took more than the file's plain evidence to read.
+    remark: Option<String>,
+}
+
+/// What the whole file says about decimal marks.
+struct Convention {
+    chosen: Option<Decimal>,
+    proven: Option<Decimal>,
+    separator: Option<u8>,
+    point_is_natural: bool,
+}
+
+impl Reader<'_> {
     fn fault(&self, line: usize, message: String) -> Invalid {
         Invalid::new(format!("line {line}, column `{}`", excerpt(self.title)), message)
     }
 
-    fn proofs(&self) -> impl Iterator<Item = Decimal> {
-        self.numbers.iter().flatten().flatten().filter_map(Readings::proof)
+    fn number(&mut self, line: usize, cell: &str, readings: Readings, file: &Convention) -> Result<f64> {
+        let (Some(point), Some(comma)) = (readings.point, readings.comma) else {
+            let only = readings.point.or(readings.comma).unwrap_or_default();
+            if file.chosen.is_some_and(|chosen| readings.under(chosen).is_none()) {
+                self.remark.get_or_insert_with(|| {
+                    format!("line {line}: `{cell}` can only be {only}, whatever `--decimal` says")
+                });
+            }
+            return Ok(only);
+        };
+        // Where commas separate the cells, no one groups thousands with a point.
+        let may_group = self.is_count
+            && !(file.separator == Some(b',') && cell.contains('.') && file.proven != Some(Decimal::Comma));
+        let settled = match file.chosen.or(self.survey.proofs.agreed()) {
+            _ if point == comma => Some(point),
+            Some(decimal) => readings.under(decimal),
+            None if may_group => {
+                let whole = if point.abs() > comma.abs() { point } else { comma };
+                self.remark.get_or_insert_with(|| {
+                    format!("line {line}: `{cell}` is read as {whole}, since the column counts things")
+                });
+                Some(whole)
+            }
+            None if self.survey.proofs != Proofs::default() => None,
+            None => (file.proven.and_then(|decimal| readings.under(decimal)))
+                .or((file.point_is_natural && cell.contains('.')).then_some(point)),
+        };
+        let doubt =
+            || format!("`{cell}` could be {point} or {comma}; say which with `--decimal point` or `--decimal comma`");
+        settled.ok_or_else(|| self.fault(line, doubt()))
     }
 
-    fn typed(&self, chosen: Option<Decimal>, of_file: Option<Decimal>, point_is_natural: bool) -> Result<TypedColumn> {
-        let mut name = column_name(self.title);
-        let Some(numbers) = &self.numbers else {
-            return Ok(TypedColumn { title: self.title.into(), name, values: self.texts() });
-        };
-        let header_unit = split_name(&name).1;
-        let unit = header_unit.or_else(|| numbers.iter().flatten().find_map(|readings| readings.unit));
-        let (of_column, is_count) = (agreed(self.proofs()), is_count(&name));
-        let is_mixed = of_column.is_none() && self.proofs().next().is_some();
-        let value = |(&(line, cell), readings): (&(usize, &str), &Option<Readings>)| {
-            let Some(readings) = readings else { return Ok(Value::Null) };
-            let number = match (readings.point, readings.comma) {
-                (Some(point), Some(comma)) if point != comma => match chosen.or(of_column) {
-                    _ if is_count && (point.fract() != 0.0 || comma.fract() != 0.0) => Some(if point.fract() == 0.0 { point } else { comma }),
-                    Some(decimal) => readings.under(decimal),
-                    None if is_mixed => None,
-                    None => of_file.and_then(|decimal| readings.under(decimal)).or((point_is_natural && cell.contains('.')).then_some(point)),
-                }
-                .ok_or_else(|| self.fault(line, format!("`{cell}` could be {point} or {comma}; say which with `--decimal point` or `--decimal comma`")))?,
-                (point, comma) => point.or(comma).unwrap_or_default(),
+    fn add(&mut self, line: usize, cell: &str, file: &Convention) -> Result<()> {
+        let is_flags = self.survey.numbers == 0 && self.survey.flags == self.survey.words;
+        let typed = if let Some(readings) = self.is_numeric.then(|| number::read(cell)).flatten() {
+            let number = self.number(line, cell, readings, file)?;
+            let converted = |(own, unit): (Unit, Unit)| {
+                own.convert(number, unit).ok_or_else(|| self.fault(line, format!("`{cell}` is not in {}", unit.suffix)))
             };
-            let converted = match readings.unit.zip(unit) {
-                Some((own, unit)) => own
-                    .convert(number, unit)
-                    .ok_or_else(|| self.fault(line, format!("`{cell}` is not in {}", unit.suffix)))?,
-                None => number,
-            };
-            Ok(json_number(converted))
+            Cell::Number(readings.unit.zip(self.unit).map_or(Ok(number), converted)?)
+        } else if (self.is_numeric || is_flags) && number::is_missing(cell) && !is_no_result(cell) {
+            Cell::Empty
+        } else if let Some(flag) = flag(cell).filter(|_| is_flags) {
+            Cell::Flag(flag)
+        } else {
+            Cell::Text(self.survey.spellings.get(&cell.to_lowercase()).map_or(cell, String::as_str))
         };
-        let values = self.cells.iter().zip(numbers).map(value).collect::<Result<_>>()?;
-        if let Some(unit) = unit.filter(|_| header_unit.is_none()) {
+        self.series.push(typed);
+        Ok(())
+    }
+}
+
+pub fn read_columns(
+    lines: &Lines,
+    layout: &Layout,
+    marks: &Marks,
+    notes: &mut Vec<String>,
+) -> Result<Vec<TypedColumn>> {
+    let mut surveys: Vec<Survey> = layout.titles.iter().map(|_| Survey::default()).collect();
+    layout.cells(lines, |at, line, cell| {
+        surveys[at].add(line, cell);
+        Ok(())
+    })?;
+    let mut readers: Vec<Option<Reader>> = Vec::new();
+    for (at, (title, survey)) in layout.titles.iter().zip(surveys).enumerate() {
+        let (mut name, is_numeric) = (column_name(title), survey.is_numeric());
+        if name.is_empty() {
+            notes.extend(
+                (survey.numbers + survey.words > 0).then(|| format!("left out column {}, which has no name", at + 1)),
+            );
+            readers.push(None);
+            continue;
+        }
+        let (header_unit, is_count) = (split_name(&name).1, is_count(&name) || (marks.is_count)(&name));
+        if let Some(unit) = survey.unit.filter(|_| is_numeric && header_unit.is_none()) {
             name = column_name(&format!("{name} ({})", unit.suffix));
         }
-        Ok(TypedColumn { title: self.title.into(), name, values })
+        let (series, unit) = (Series::new(&name), header_unit.or(survey.unit));
+        let reader = Reader { title, survey, series, is_numeric, is_count, unit, remark: None };
+        let survey = &reader.survey;
+        if let Some((line, cell)) = survey.damaged.as_ref().filter(|_| survey.numbers >= survey.words) {
+            return Err(reader.fault(*line, format!("`{}` is not a number", excerpt(cell))));
+        } else if let Some((line, word)) = survey.first_word.as_ref().filter(|_| is_numeric) {
+            let (count, word) = (survey.words, excerpt(word));
+            notes.push(format!("`{name}` has {count} word(s) among its numbers, first `{word}` on line {line}"));
+        }
+        readers.push(Some(reader));
     }
-
-    /// Booleans if all cells are; otherwise texts, each spelt as it first appears.
-    fn texts(&self) -> Vec<Value> {
-        let boolean = |cell: &str| match cell.to_lowercase().as_str() {
-            "true" | "yes" | "wahr" | "vrai" => Some(true),
-            "false" | "no" | "falsch" | "faux" => Some(false),
-            _ => None,
-        };
-        let is_boolean = self.cells.iter().all(|(_, cell)| number::is_missing(cell) || boolean(cell).is_some());
-        let mut spellings = HashMap::new();
-        let mut value = |cell: &'a str| match cell {
-            _ if is_boolean => boolean(cell).into(),
-            "" => Value::Null,
-            _ => (*spellings.entry(cell.to_lowercase()).or_insert(cell)).into(),
-        };
-        self.cells.iter().map(|(_, cell)| value(cell)).collect()
-    }
+    let numeric = || readers.iter().flatten().filter(|reader| reader.is_numeric);
+    let proofs = Proofs([0, 1].map(|mark| numeric().any(|reader| reader.survey.proofs.0[mark])));
+    let (proven, separator) = (proofs.agreed(), lines.separator);
+    // Semicolons hint at a locale where 1.234 is over a thousand.
+    let point_is_natural = separator != Some(b';') && (proofs == Proofs::default() || separator == Some(b','));
+    let file = Convention { chosen: marks.chosen, proven, separator, point_is_natural };
+    layout
+        .cells(lines, |at, line, cell| readers[at].as_mut().map_or(Ok(()), |reader| reader.add(line, cell, &file)))?;
+    let typed = |reader: Reader| {
+        notes.extend(reader.remark.map(|remark| format!("column `{}`, {remark}", reader.series.name)));
+        TypedColumn { title: reader.title.into(), series: reader.series, is_numeric: reader.is_numeric }
+    };
+    Ok(readers.into_iter().flatten().map(typed).collect())
 }

@@ -1,57 +1,14 @@
 //! Finds the separator, the header and the rows of data among a file's lines.
 
-use super::{Line, number};
-use crate::units::Unit;
-use socsweep_model::error::excerpt;
-use socsweep_model::{Invalid, Result, limits};
+use super::lines::{Line, Lines};
+use super::number;
+use socsweep_space::error::excerpt;
+use socsweep_space::{Invalid, Result, limits};
 
 /// The header must be among this many lines that are not empty.
 const HEADER_WINDOW: usize = 200;
+const MOST_NOTED_LINES: usize = 20;
 const SUMMARY_WORDS: [&str; 6] = ["total", "totals", "sum", "average", "mean", "grand total"];
-
-impl Line {
-    fn filled(&self) -> impl Iterator<Item = &String> {
-        self.cells.iter().filter(|cell| !cell.is_empty())
-    }
-
-    fn has_number(&self) -> bool {
-        self.filled().any(|cell| number::read(cell).is_some())
-    }
-
-    fn is_units(&self) -> bool {
-        let unit = |cell: &String| Unit::named(cell.trim_matches(['(', ')', '[', ']']));
-        self.filled().any(|cell| unit(cell).is_some()) && self.filled().all(|cell| unit(cell).is_some() || cell == "-")
-    }
-
-    fn is_remark(&self) -> bool {
-        self.cells
-            .first()
-            .is_some_and(|cell| cell.starts_with('#') && !number::is_missing(cell) || cell.starts_with("//"))
-    }
-
-    /// The rule under a Markdown or plain-text header.
-    fn is_rule(&self) -> bool {
-        self.filled().all(|cell| cell.len() > 2 && cell.chars().all(|c| "-=:+".contains(c)))
-    }
-}
-
-fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
-    let reader =
-        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let line = move |record: csv::StringRecord| {
-        let tidy = |cell: &str| {
-            let cell = cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
-            // Quotes after a space are not seen as quotes by the reader.
-            cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell).to_string()
-        };
-        let cells = record.iter().filter(|cell| separator != b' ' || !cell.is_empty()).take(4 * limits::COLUMNS + 1);
-        // The reader's position is before any empty lines that it skipped.
-        let (line, byte) = record.position().map_or((0, 0), |at| (at.line() as usize, at.byte() as usize));
-        let skipped = text.as_bytes()[byte.min(text.len())..].iter().take_while(|&&byte| byte == b'\n').count();
-        Line { number: line + skipped, cells: cells.map(tidy).collect() }
-    };
-    reader.into_records().flatten().map(line).filter(|line| !line.is_rule())
-}
 
 /// The widest line of text alone that comes before the numbers, so that titles above it are passed over.
 fn find_header(lines: &[Line]) -> Option<usize> {
@@ -75,9 +32,12 @@ fn find_header(lines: &[Line]) -> Option<usize> {
 }
 
 /// Splits the text with the separator under which its rows best match its header.
-pub fn split(text: &str) -> Result<(u8, Vec<Line>)> {
-    let score = |separator: &u8| {
-        let lines: Vec<Line> = lines(text, *separator).take(2 * HEADER_WINDOW).collect();
+pub fn split(text: String) -> Result<Lines> {
+    let declared = text.lines().next().and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.bytes().next());
+    let mut all = Lines { text, separator: declared, is_declared: declared.is_some() };
+    let mut score = |separator: &u8| {
+        all.separator = Some(*separator);
+        let lines = all.first(2 * HEADER_WINDOW);
         let Some(at) = find_header(&lines) else { return (false, 0, 0) };
         let (header, body) = (&lines[at], &lines[at + 1..]);
         let matching = body.iter().filter(|line| line.cells.len() == header.cells.len()).count();
@@ -86,67 +46,106 @@ pub fn split(text: &str) -> Result<(u8, Vec<Line>)> {
         let is_table = header.filled().count() > 1 && (*separator != b' ' || percent > 90);
         (is_table, if *separator == b' ' { percent / 2 } else { percent }, header.filled().count())
     };
-    let declared = text.lines().next().and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.bytes().next());
-    let separator = declared.or_else(|| b" |\t;,".iter().copied().max_by_key(score)).unwrap_or(b',');
-    let is_declaration = |line: &Line| declared.is_some() && line.number == 1;
-    let all: Vec<Line> =
-        lines(text, separator).filter(|line| !is_declaration(line)).take(limits::LISTED_VALUES + 1000).collect();
+    let separator = declared.or_else(|| b" |\t;,".iter().copied().max_by_key(&mut score));
+    Ok(Lines { separator, ..all })
+}
+
+/// Where a table's parts are.
+pub struct Layout {
+    pub titles: Vec<String>,
+    /// The numbers of the lines of data.
+    pub body: Vec<u32>,
+}
+
+/// The number of the last line with data. It refuses a file that is too long, or that ends inside a quotation.
+fn last_data(lines: &Lines) -> Result<Option<usize>> {
+    let (mut last, mut count, mut swallowing) = (None, 0, None);
+    lines.scan(|line| {
+        count += 1;
+        if line.filled().nth(1).is_some() && line.has_number() {
+            last = Some(line.number);
+        }
+        swallowing = line.cells.last().filter(|cell| cell.contains('\n')).map(|_| line.number);
+        if count > limits::LISTED_VALUES + 1000 { Err(too_long()) } else { Ok(true) }
+    })?;
     // An unclosed quote swallows the rest of the file into one cell.
-    match all
-        .last()
-        .filter(|line| line.cells.last().is_some_and(|cell| cell.contains('\n')) && text.matches('"').count() % 2 == 1)
-    {
-        Some(line) => Err(Invalid::new(format!("line {}", line.number), "a quotation mark is not closed")),
-        None => Ok((separator, all)),
+    match swallowing.filter(|_| lines.text.matches('"').count() % 2 == 1) {
+        Some(line) => Err(Invalid::new(format!("line {line}"), "a quotation mark is not closed")),
+        None => Ok(last),
     }
 }
 
-/// The titles of the columns and the lines of data, each with a cell for every title.
-pub fn header_and_body(mut lines: Vec<Line>, notes: &mut Vec<String>) -> Result<(Vec<String>, Vec<Line>)> {
-    lines.retain(|line| line.filled().next().is_some());
-    let missing =
-        if lines.is_empty() { "is empty" } else { "has no header: no line of column names comes before the numbers" };
-    let at = find_header(&lines).ok_or_else(|| Invalid::new("", missing))?;
-    let header = lines[at].clone();
-    if header.filled().count() > 2 * limits::COLUMNS {
-        return Err(Invalid::new("header", format!("has more than {} columns", 2 * limits::COLUMNS)));
-    }
-    if at > 0 {
-        notes.push(format!("took line {} as the header and skipped what is above it", header.number));
-    }
-    let mut titles = header.cells.clone();
-    titles[0] = titles[0].trim_start_matches(['#', ' ']).into();
-    let mut rest = lines.split_off(at + 1).into_iter().peekable();
-    if let Some(units) = rest.next_if(Line::is_units) {
-        for (title, unit) in titles.iter_mut().zip(units.cells).filter(|(_, unit)| !unit.is_empty() && unit != "-") {
+fn too_long() -> Invalid {
+    Invalid::new("", format!("has more than {} rows", limits::LISTED_VALUES))
+}
+
+impl Layout {
+    pub fn find(lines: &Lines, notes: &mut Vec<String>) -> Result<Self> {
+        let (last_data, first) = (last_data(lines)?, lines.first(HEADER_WINDOW + 1));
+        let missing = if first.is_empty() {
+            "is empty"
+        } else {
+            "has no header: no line of column names comes before the numbers"
+        };
+        let at = find_header(&first).ok_or_else(|| Invalid::new("", missing))?;
+        let (header, units) = (&first[at], first.get(at + 1).filter(|line| line.is_units()));
+        let width = header.filled().count();
+        if width > 2 * limits::COLUMNS {
+            return Err(Invalid::new("header", format!("has more than {} columns", 2 * limits::COLUMNS)));
+        } else if at > 0 {
+            notes.push(format!("took line {} as the header and skipped what is above it", header.number));
+        }
+        let mut titles = header.cells.clone();
+        titles[0] = titles[0].trim_start_matches(['#', ' ']).into();
+        let given_units = titles.iter_mut().zip(units.iter().flat_map(|line| &line.cells));
+        for (title, unit) in given_units.filter(|(_, unit)| !unit.is_empty() && *unit != "-") {
             *title = format!("{title} ({})", unit.trim_matches(['(', ')', '[', ']']));
         }
+        let head_end = units.unwrap_or(header).number;
+        let last_data = last_data.filter(|last| *last > head_end);
+        let last_title = titles.iter().rposition(|title| !title.is_empty()).unwrap_or(0);
+        let (mut body, mut skipped) = (Vec::new(), 0);
+        lines.scan(|line| {
+            let first = line.filled().next().map_or("", String::as_str);
+            let is_footer = width > 1
+                && last_data.is_some_and(|last| line.number > last)
+                && !line.has_number()
+                && 2 * line.filled().count() <= width;
+            let is_summary = last_data == Some(line.number)
+                && SUMMARY_WORDS.contains(&first.trim_end_matches(':').to_lowercase().as_str());
+            let is_remark = line.is_remark() && (!line.has_number() || line.filled().count() < width);
+            if line.number <= head_end {
+            } else if is_remark || is_footer || is_summary || line.cells == header.cells {
+                skipped += 1;
+                notes.extend(
+                    (skipped <= MOST_NOTED_LINES)
+                        .then(|| format!("skipped line {}: `{}`", line.number, excerpt(first))),
+                );
+            } else if line.cells.iter().skip(last_title + 1).any(|cell| !cell.is_empty()) {
+                let message = format!(
+                    "has more cells than the header's {}; a number with a comma may lack its quotes",
+                    last_title + 1
+                );
+                return Err(Invalid::new(format!("line {}", line.number), message));
+            } else {
+                body.push(line.number as u32);
+            }
+            Ok(true)
+        })?;
+        notes
+            .extend((skipped > MOST_NOTED_LINES).then(|| format!("skipped {} more lines", skipped - MOST_NOTED_LINES)));
+        if body.len() > limits::LISTED_VALUES { Err(too_long()) } else { Ok(Self { titles, body }) }
     }
-    let (rest, width) = (rest.collect::<Vec<Line>>(), header.filled().count());
-    let last_data = rest.iter().rposition(|line| line.has_number() && line.filled().count() > 1);
-    let last_title = titles.iter().rposition(|title| !title.is_empty()).unwrap_or(0);
-    let mut body = Vec::new();
-    for (at, mut line) in rest.into_iter().enumerate() {
-        let first = line.filled().next().cloned().unwrap_or_default();
-        let is_footer = width > 1
-            && last_data.is_some_and(|last| at > last)
-            && !line.has_number()
-            && 2 * line.filled().count() <= width;
-        let is_summary =
-            last_data == Some(at) && SUMMARY_WORDS.contains(&first.trim_end_matches(':').to_lowercase().as_str());
-        let is_remark = line.is_remark() && (!line.has_number() || line.filled().count() < width);
-        if is_remark || is_footer || is_summary || line.cells == header.cells {
-            notes.push(format!("skipped line {}: `{}`", line.number, excerpt(&first)));
-        } else if line.cells.iter().skip(last_title + 1).any(|cell| !cell.is_empty()) {
-            let message = format!(
-                "has more cells than the header's {}; a number with a comma may lack its quotes",
-                last_title + 1
-            );
-            return Err(Invalid::new(format!("line {}", line.number), message));
-        } else {
-            line.cells.resize(titles.len(), String::new());
-            body.push(line);
-        }
+
+    /// Visits each cell of data with its column and its line.
+    pub fn cells(&self, lines: &Lines, mut visit: impl FnMut(usize, usize, &str) -> Result<()>) -> Result<()> {
+        let mut body = self.body.iter().peekable();
+        lines.scan(|line| {
+            if body.next_if(|number| **number as usize == line.number).is_some() {
+                let cell = |at: usize| line.cells.get(at).map_or("", String::as_str);
+                (0..self.titles.len()).try_for_each(|at| visit(at, line.number, cell(at)))?;
+            }
+            Ok(true)
+        })
     }
-    Ok((titles, body))
 }

@@ -51,9 +51,31 @@ pub fn is_missing(cell: &str) -> bool {
     MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
 }
 
+/// East Asian keyboards type digits and marks at full width.
+fn half_width(c: char) -> char {
+    match c {
+        '−' => '-',
+        '！'..='～' => char::from((c as u32 - 0xFEE0) as u8),
+        other => other,
+    }
+}
+
+/// The quick way for most cells: digits alone, or with a point that cannot group thousands.
+fn read_plain(cell: &str) -> Option<Readings> {
+    let (whole, fraction) = cell.split_once('.').map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_plain =
+        cell.len() < 100 && is_digits(whole) && fraction.is_none_or(|part| is_digits(part) && part.len() != 3);
+    let point = is_plain.then(|| cell.parse().ok())??;
+    Some(Readings { point: Some(point), comma: fraction.is_none().then_some(point), unit: None })
+}
+
 pub fn read(cell: &str) -> Option<Readings> {
+    if let Some(readings) = read_plain(cell) {
+        return Some(readings);
+    }
     // Spreadsheets protect a cell with an apostrophe or as ="...".
-    let cell = cell.trim_start_matches(['\'', '=']).trim_matches('"').replace('−', "-");
+    let cell: String = cell.trim_start_matches(['\'', '=']).trim_matches('"').chars().map(half_width).collect();
     let end = cell.rfind(|c: char| c.is_ascii_digit())? + 1;
     let (digits, suffix) = (&cell[..end], cell[end..].trim());
     let unit = if matches!(suffix, "" | ".") { None } else { Some(Unit::named(suffix)?) };

@@ -8,26 +8,12 @@ pub use cache::Geometry;
 pub use cost::{Area, MemorySystem, Traffic};
 pub use simulator::{Profile, Profiler, Simulator};
 
+pub use socsweep_space::access::{Access, Operation};
+
 use crate::Column;
 
 /// Addresses are translated one 32-bit word at a time.
 pub const WORD_BYTES: u64 = 4;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operation {
-    Read,
-    Write,
-    /// Goes to the host under the lock server's lock, past the data cache.
-    Atomic,
-}
-
-/// One load or store of consecutive bytes at a virtual address.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Access {
-    pub address: u64,
-    pub bytes: u32,
-    pub operation: Operation,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sharing {

@@ -1,14 +1,20 @@
 //! From a sweep file to batches of results.
+//!
+//! A [`SweepSpec`] is the file as written. A [`Recipe`] adds all that it names, so that it can be stored and run
+//! anywhere. A [`Plan`] is a recipe made ready in one process: its columns, its space and its model.
 
-mod axis;
-mod evaluators;
-mod permutation;
+mod batch;
+mod choice;
+mod findings;
 mod plan;
+pub(crate) mod recipe;
 mod rounds;
-mod space;
-mod spec;
 
-pub use plan::{Batch, BatchResult, InputFile, Plan, Recipe};
+pub use batch::{Batch, BatchResult};
+pub use choice::Suggestion;
+pub use plan::Plan;
+pub use recipe::{InputFile, Recipe};
 pub use rounds::{Progress, Step};
-pub use space::Space;
-pub use spec::{EvaluatorSpec, Measure, Mode, Search, Strategy, SweepSpec};
+pub use socsweep_space::sweep::{
+    EvaluatorKind, EvaluatorSpec, Measure, Mode, Schedule, Search, Space, Strategy, SweepSpec, take_priors,
+};

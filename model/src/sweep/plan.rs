@@ -1,80 +1,20 @@
 //! A checked sweep, ready to be evaluated batch by batch.
 
-use super::axis::as_list;
-use super::permutation::Permutation;
-use super::{Mode, Space, Strategy, SweepSpec, evaluators};
-use crate::chunk::ChunkWriter;
+use super::recipe::Recipe;
 use crate::expr::Expression;
-use crate::text::{grouped, plain};
+use crate::frame::Frame;
+use crate::metrics::Formulas;
+use crate::text::grouped;
 use crate::workload::Traces;
 use crate::{
-    Calibration, Column, Description, Device, Invalid, Kind, Model, Objective, Outcome, Result, Role, Schema, Setting,
-    limits, workloads,
+    Better, Column, Description, Invalid, Kind, Model, Objective, Outcome, Result, Role, Schema, Setting, Workload,
+    known_metrics, limits,
 };
-use indexmap::{IndexMap, IndexSet};
-use serde::{Deserialize, Serialize};
+use socsweep_learn::Prior;
+use socsweep_space::sweep::evaluators::{self, Evaluator, Knobs};
+use socsweep_space::sweep::permutation::Permutation;
+use socsweep_space::sweep::{EvaluatorKind, Space, Strategy, SweepSpec};
 use std::sync::Arc;
-
-/// A file that workers read, pinned by its content.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct InputFile {
-    pub path: String,
-    pub sha256: String,
-}
-
-/// All that is needed to evaluate a sweep again. It is stored with the sweep.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Recipe {
-    pub spec: SweepSpec,
-    pub model_version: u32,
-    pub device: Option<Device>,
-    pub calibration: Option<Calibration>,
-    /// What a sweep with `mode = "measure"` runs.
-    pub benchmark: Option<Description>,
-    /// Traces and a command's sources, by the name that the spec gives them.
-    pub files: IndexMap<String, InputFile>,
-    /// The program and arguments of a command evaluator.
-    pub command: Vec<String>,
-    /// Where the command runs.
-    pub directory: Option<String>,
-}
-
-impl Recipe {
-    /// The recipe of a spec that names no file: its device is built in or inline.
-    pub fn new(spec: SweepSpec) -> Result<Self> {
-        let modelled = spec.workload.as_ref().filter(|_| spec.mode == Mode::Model);
-        let default_device = modelled.map(|name| workloads::named(name)).transpose()?.map(|w| w.describe().device);
-        let device = match &spec.device {
-            Some(document) if document.is_object() => {
-                Some(Device::from_document(document.clone()).map_err(|fault| fault.within("device"))?)
-            }
-            Some(name) => Some(Device::named(&plain(name))?.clone()),
-            None => default_device.map(|name| Device::named(&name).cloned()).transpose()?,
-        };
-        Ok(Self { spec, device, model_version: crate::MODEL_VERSION, ..Self::default() })
-    }
-}
-
-/// A range of positions in the order of the search.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Batch {
-    pub start: u64,
-    pub end: u64,
-    /// The batch stops once it has this many rows.
-    pub quota: u64,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct BatchResult {
-    pub chunk: Vec<u8>,
-    pub rows: u64,
-    /// How far the batch advances the sweep's progress.
-    pub points: u64,
-    /// A bit for each constraint that some point met.
-    pub constraints_met: u32,
-    pub new_metrics: Vec<String>,
-}
 
 pub struct Plan {
     pub recipe: Recipe,
@@ -82,54 +22,119 @@ pub struct Plan {
     pub space: Space,
     pub constraints: Vec<Expression>,
     pub objectives: Vec<Objective>,
-    /// Absent where a worker runs a benchmark or a command.
+    /// Absent where a benchmark, a command or a person answers.
     pub model: Option<Box<dyn Model>>,
+    /// What was assumed about the user's tables.
+    pub notes: Vec<String>,
+    pub(super) formulas: Formulas,
+    /// The metrics that must stay within the device, where the model does not see to that itself.
+    pub(super) capacities: Vec<(usize, f64)>,
+    pub(super) priors: Vec<Prior>,
+}
+
+fn evaluator(recipe: &Recipe, workload: Option<&dyn Workload>, traces: Option<Arc<dyn Traces>>) -> Result<Evaluator> {
+    let spec = &recipe.spec;
+    if let Some(own) = &spec.evaluator {
+        return evaluators::build(spec, own, if recipe.model_version < 2 { Knobs::AsWritten } else { Knobs::Tidied });
+    }
+    let (schema, space, model) = if let Some(workload) = workload {
+        let (mut schema, space) = described(workload.describe(), spec)?;
+        let device = recipe.device.as_ref().ok_or_else(|| Invalid::new("device", "a device is needed"))?;
+        let calibration = recipe.calibration.as_ref();
+        let model = workload.model(&Setting { device, calibration, parameters: schema.parameters(), traces })?;
+        schema.presentation.pair_error = model.pair_error();
+        (schema, space, Some(model))
+    } else {
+        let benchmark = recipe.benchmark.clone().ok_or_else(|| Invalid::new("mode", "the recipe has no benchmark"))?;
+        let (mut schema, space) = described(benchmark, spec)?;
+        let notes = [("host", "Host"), ("opencl_device", "OpenCL device")];
+        schema.columns.extend(notes.map(|(name, label)| Column::new(name, label, Role::Status, Kind::Text)));
+        (schema, space, None)
+    };
+    Ok(Evaluator { schema, space, model, notes: Vec::new() })
+}
+
+/// Resolves the search's objectives, and lets them set their metrics' directions and what is shown first.
+fn aim(schema: &mut Schema, spec: &SweepSpec) -> Result<Vec<Objective>> {
+    let mut resolve = |field: &str, texts: &[String]| -> Result<Vec<String>> {
+        texts.iter().map(|text| schema.resolve_metric(field, text)).collect()
+    };
+    let (minimize, maximize) =
+        (resolve("search.minimize", &spec.search.minimize)?, resolve("search.maximize", &spec.search.maximize)?);
+    let objectives = schema.objectives("search.", &minimize, &maximize)?;
+    for objective in &objectives {
+        let column = &mut schema.columns[objective.column];
+        let declared = spec.metrics.get(&column.name).and_then(|metric| metric.better);
+        if declared.is_some_and(|better| better != objective.better) {
+            let wish = if objective.better == Better::Lower { "minimizes" } else { "maximizes" };
+            return Err(Invalid::new(format!("metrics.{}.better", column.name), format!("`[search]` {wish} it")));
+        }
+        column.better = Some(objective.better);
+        schema.presentation.objectives.push(column.name.clone());
+    }
+    if spec.evaluator.is_some() {
+        let shown = &mut schema.presentation;
+        let metrics = objectives.iter().map(|o| &schema.columns[o.column]).filter(|column| !column.is_parameter());
+        let names = metrics.map(|column| column.name.clone()).chain(shown.main.take()).chain(shown.cost.take());
+        let mut leading = names.collect::<indexmap::IndexSet<String>>().into_iter();
+        (shown.main, shown.cost) = (leading.next(), leading.next());
+    }
+    Ok(objectives)
 }
 
 impl Plan {
-    pub fn new(recipe: Recipe, traces: Option<Arc<dyn Traces>>) -> Result<Self> {
-        let spec = &recipe.spec;
-        let (mut schema, space, model) = match (&spec.evaluator, &recipe.benchmark) {
-            (Some(evaluator), _) => evaluators::build(spec, evaluator).map(|e| (e.schema, e.space, e.model))?,
-            (None, Some(benchmark)) => {
-                let (mut schema, space) = described(benchmark.clone(), spec)?;
-                let notes = [("host", "Host"), ("opencl_device", "OpenCL device")];
-                schema.columns.extend(notes.map(|(name, label)| Column::new(name, label, Role::Status, Kind::Text)));
-                (schema, space, None)
-            }
-            (None, None) => {
-                let workload = workloads::named(spec.workload.as_deref().unwrap_or_default())?;
-                let (schema, space) = described(workload.describe(), spec)?;
-                let device = recipe.device.as_ref().ok_or_else(|| Invalid::new("device", "a device is needed"))?;
-                let calibration = recipe.calibration.as_ref();
-                let model =
-                    workload.model(&Setting { device, calibration, parameters: schema.parameters(), traces })?;
-                (schema, space, Some(model))
-            }
-        };
-        for column in schema.columns.iter_mut().filter(|column| column.role == Role::Metric) {
-            column.capacity = recipe.device.as_ref().and_then(|d| d.get(&format!("capacity.{}", column.name)).ok());
+    /// `workload` is the one that the recipe models, if any.
+    pub(crate) fn of(recipe: Recipe, workload: Option<&dyn Workload>, traces: Option<Arc<dyn Traces>>) -> Result<Self> {
+        let Evaluator { mut schema, space, model, mut notes } = evaluator(&recipe, workload, traces)?;
+        let (spec, mut faults) = (&recipe.spec, Invalid::default());
+        schema.describe_metrics(&spec.metrics)?;
+        let objectives = faults.keep(aim(&mut schema, spec)).unwrap_or_default();
+        for column in schema.columns.iter_mut().filter(|column| column.role == Role::Metric && column.is_numeric()) {
+            column.capacity = recipe.device.as_ref().and_then(|device| known_metrics::capacity(device, &column.name));
         }
-        let mut faults = Invalid::default();
         let mut parse = |(at, text): (usize, &String)| {
             faults.keep(Expression::condition(&format!("constraints[{at}]"), text, &schema.columns))
         };
         let constraints = spec.constraints.iter().enumerate().filter_map(&mut parse).collect();
-        let objectives = faults.keep(schema.objectives("search.", &spec.search.minimize, &spec.search.maximize));
+        let wanted: Vec<&str> = schema.presentation.objectives.iter().map(String::as_str).collect();
+        let mut priors = Vec::new();
+        for (at, table) in spec.search.prior.iter().enumerate() {
+            let field = format!("search.prior[{at}]");
+            let prior = Frame::from_value(table).and_then(|frame| Prior::new(&frame, schema.parameters(), &wanted));
+            let prior = faults.keep(prior.map_err(|message| Invalid::new(&field, message)));
+            notes.extend(prior.iter().flat_map(|prior| &prior.notes).map(|note| format!("{field}: {note}")));
+            priors.extend(prior);
+        }
         faults.into_result()?;
-        let plan = Self { objectives: objectives.unwrap_or_default(), recipe, schema, space, constraints, model };
+        let is_checked =
+            |at: usize| workload.is_none() || schema.presentation.formulas.contains_key(&schema.columns[at].name);
+        let limited = schema.columns.iter().enumerate().filter(|(at, _)| is_checked(*at));
+        let capacities = limited.filter_map(|(at, column)| Some((at, column.capacity?))).collect();
+        let formulas = schema.formulas()?;
+        let plan = Self { objectives, recipe, schema, space, constraints, model, notes, formulas, capacities, priors };
         plan.check_size()?;
         Ok(plan)
     }
 
-    /// Plans a sweep file that names no other file.
-    pub fn from_toml(text: &str) -> Result<Self> {
-        Self::new(Recipe::new(SweepSpec::from_toml(text)?)?, None)
+    /// Plans one of a workload's own sweep files.
+    pub(crate) fn of_study(workload: &dyn Workload, text: &str) -> Result<Self> {
+        Self::of(Recipe::of(SweepSpec::from_toml(text)?, Some(workload))?, Some(workload), None)
+    }
+
+    pub fn kind(&self) -> EvaluatorKind {
+        self.recipe.spec.kind()
+    }
+
+    #[inline]
+    pub(super) fn check_capacities(&self, cells: &[f64], outcome: &mut Outcome) {
+        for &(at, capacity) in &self.capacities {
+            outcome.require(&self.schema.columns[at].name, cells[at], capacity);
+        }
     }
 
     fn check_size(&self) -> Result<()> {
         let most = limits::POINTS.min(limits::BATCHES * self.batch_points());
-        if self.points() <= most {
+        if self.points() <= most || self.kind() == EvaluatorKind::Manual {
             return Ok(());
         }
         let (points, most) = (grouped(self.points()), grouped(most));
@@ -150,21 +155,27 @@ impl Plan {
 
     /// The size of a grid, or the budget of a search.
     pub fn points(&self) -> u64 {
-        self.recipe.spec.search.budget.unwrap_or(u64::MAX).min(self.space.len())
+        self.budget().min(self.space.len())
+    }
+
+    /// The most rows that the sweep may ask for.
+    pub fn budget(&self) -> u64 {
+        let most = if self.strategy() == Strategy::Guided { limits::GUIDED_BUDGET } else { u64::MAX };
+        self.recipe.spec.search.budget.unwrap_or(most)
     }
 
     pub fn batch_points(&self) -> u64 {
         match &self.model {
             Some(model) => model.batch_points(),
             // Thousands of commands must be quick ones, whose bookkeeping is worth sharing. Each answer is still kept at once.
-            None if self.recipe.spec.has_command() => (self.points() / 512).clamp(1, 16),
+            None if self.kind() == EvaluatorKind::Command => (self.points() / 512).clamp(1, 16),
             None => 1,
         }
     }
 
     /// A dear evaluation is never thrown away: one that breaks a constraint is kept as a row that does not fit.
     pub(super) fn keeps_broken(&self) -> bool {
-        self.model.is_none() || self.strategy() == Strategy::Guided
+        self.recipe.spec.has_trials()
     }
 
     pub(super) fn shuffle(&self) -> Permutation {
@@ -192,62 +203,6 @@ impl Plan {
         }
         first
     }
-
-    /// Evaluates a batch. Gives `None` if `stop` turns true on the way.
-    pub fn evaluate(&self, batch: Batch, model: &dyn Model, stop: &dyn Fn() -> bool) -> Result<Option<BatchResult>> {
-        let parameters = self.schema.parameters().len();
-        let status = parameters + self.schema.metrics().len();
-        let mut writer = ChunkWriter::new(self.schema.columns.iter().map(|column| column.name.as_str()));
-        let mut cells = vec![f64::NAN; self.schema.columns.len()];
-        let mut outcome = Outcome::new(status - parameters);
-        let mut result = BatchResult::default();
-        let order = self.order();
-        let check_every = if model.batch_points() >= crate::workload::FAST_BATCH_POINTS { 1024 } else { 1 };
-        for position in batch.start..batch.end.min(self.space.len()) {
-            if writer.rows() == batch.quota {
-                break;
-            } else if position & (check_every - 1) == 0 && stop() {
-                return Ok(None);
-            }
-            self.space.write(order(position), &mut cells);
-            if self.broken(true, &cells, &mut result.constraints_met).is_some() {
-                continue;
-            }
-            outcome.reset();
-            model.evaluate(&cells[..parameters], &mut outcome)?;
-            cells[parameters..status].copy_from_slice(&outcome.metrics);
-            cells[status..status + 6].copy_from_slice(&outcome.status_cells());
-            if let Some(constraint) = self.broken(false, &cells, &mut result.constraints_met) {
-                if !self.keeps_broken() {
-                    continue;
-                } else if outcome.fits {
-                    outcome.reject(&format!("breaks the constraint `{}`", constraint.text));
-                    cells[status] = 0.0;
-                }
-            }
-            cells[status + 1] = writer.text_cell(status + 1, &outcome.reason);
-            for (at, note) in (status + 6..).zip(&outcome.notes) {
-                cells[at] = writer.text_cell(at, note);
-            }
-            let extras = self.schema.columns.len();
-            cells[extras..].fill(f64::NAN);
-            for (name, value) in &outcome.extra_metrics {
-                match result.new_metrics.iter().position(|known| known == name) {
-                    Some(at) => cells[extras + at] = *value,
-                    None => {
-                        writer.add_column(name);
-                        cells.push(*value);
-                        result.new_metrics.push(name.clone());
-                    }
-                }
-            }
-            writer.push(&cells);
-        }
-        result.rows = writer.rows();
-        result.points = if self.strategy() == Strategy::Grid { batch.end - batch.start } else { result.rows };
-        result.chunk = writer.finish();
-        Ok((!stop()).then_some(result))
-    }
 }
 
 fn described(mut description: Description, spec: &SweepSpec) -> Result<(Schema, Space)> {
@@ -258,17 +213,4 @@ fn described(mut description: Description, spec: &SweepSpec) -> Result<(Schema, 
     }
     let space = Space::parse(&spec.space, &mut description.parameters)?;
     Ok((description.schema(), space))
-}
-
-impl SweepSpec {
-    /// The distinct values that `[space]` lists for a parameter, as text.
-    pub fn texts(&self, parameter: &str) -> IndexSet<String> {
-        let mut texts = IndexSet::new();
-        for (key, entry) in &self.space {
-            if let Some(slot) = key.split(',').position(|name| name.trim().eq_ignore_ascii_case(parameter)) {
-                texts.extend(as_list(entry).iter().filter_map(|item| as_list(item).get(slot)).map(plain));
-            }
-        }
-        texts
-    }
 }

@@ -2,13 +2,12 @@
 //!
 //! A step depends only on the recipe and on finished batches, so a sweep can be resumed and a seed repeats.
 
-use super::{Batch, Plan, Strategy};
-use crate::learn::{Goal, propose};
-use crate::schema::key_of;
+use super::batch::Batch;
+use super::choice::SCAN;
+use super::plan::Plan;
 use crate::text::grouped;
 use crate::{Chunk, Invalid, Result, limits};
-use indexmap::IndexSet;
-use std::collections::HashSet;
+use socsweep_space::sweep::{EvaluatorKind, Strategy};
 
 /// What the finished rounds have given.
 #[derive(Debug, Clone, Default)]
@@ -25,11 +24,6 @@ pub enum Step {
     Run(Vec<Batch>),
     Done,
 }
-
-/// Positions that one step may look at, which keeps submitting quick.
-const SCAN: u64 = 2_000_000;
-/// A guided search weighs all points of a space up to this size, and otherwise a sample.
-const CANDIDATES: usize = 4_096;
 
 impl Plan {
     /// The first round. It refuses constraints that remove every point, where that can be seen quickly.
@@ -50,9 +44,23 @@ impl Plan {
                 return Err(self.nothing_left(result.constraints_met));
             }
         }
+        if self.kind() == EvaluatorKind::Manual {
+            return Ok(Vec::new());
+        }
         match self.next_round(&Progress::default())? {
             Step::Run(batches) => Ok(batches),
             Step::Done => Err(self.nothing_left(0)),
+        }
+    }
+
+    /// [`Self::points`], less the designs of a small manual sweep that its constraints rule out.
+    pub fn points_to_do(&self) -> u64 {
+        let is_counted = self.kind() == EvaluatorKind::Manual && self.space.len() <= SCAN;
+        let most = self.points();
+        if is_counted {
+            self.valid_positions(0..self.space.len(), |at| at, &mut 0).take(most as usize).count() as u64
+        } else {
+            most
         }
     }
 
@@ -102,7 +110,8 @@ impl Plan {
         self.constraints.iter().enumerate().map(|(at, c)| u32::from(!c.parameters_only) << at).sum()
     }
 
-    fn nothing_left(&self, met: u32) -> Invalid {
+    /// Why no point is left, given a bit for each constraint that some point met.
+    pub fn nothing_left(&self, met: u32) -> Invalid {
         let never_met = self.constraints.iter().enumerate().filter(|(at, _)| met & 1 << at == 0);
         // Constraints on metrics are not even tried on a point that one on parameters removes.
         match never_met.min_by_key(|(_, constraint)| !constraint.parameters_only) {
@@ -116,24 +125,11 @@ impl Plan {
         }
     }
 
-    /// The positions whose points meet the constraints on parameters.
-    fn valid_positions(
-        &self,
-        positions: impl Iterator<Item = u64>,
-        index: impl Fn(u64) -> u64,
-        met: &mut u32,
-    ) -> impl Iterator<Item = u64> {
-        let mut cells = vec![f64::NAN; self.schema.parameters().len()];
-        positions.filter(move |&position| {
-            self.space.write(index(position), &mut cells);
-            self.broken(true, &cells, met).is_none()
-        })
-    }
-
     /// The rows of a random search are the first valid points of the shuffled space, up to the budget.
     fn random_round(&self, progress: &Progress) -> Result<Vec<Batch>> {
         let mut start = progress.batches.last().map_or(0, |batch| batch.end);
-        let (mut wanted, size, len) = (self.points() - progress.rows, self.batch_points(), self.space.len());
+        let (mut wanted, size, len) =
+            (self.points().saturating_sub(progress.rows), self.batch_points(), self.space.len());
         if wanted == 0 || start == len {
             return Ok(Vec::new());
         } else if start > limits::RANDOM_DRAWS + 10 * self.points() || progress.batches.len() as u64 > limits::BATCHES {
@@ -161,36 +157,17 @@ impl Plan {
         Ok(batches)
     }
 
+    /// How many designs a guided search has in flight at once.
+    pub fn parallel(&self) -> u64 {
+        self.recipe.spec.search.parallel.unwrap_or(if self.kind() == EvaluatorKind::Command { 4 } else { 1 })
+    }
+
     fn guided_round(&self, progress: &Progress) -> Vec<Batch> {
-        let search = &self.recipe.spec.search;
-        let parallel = search.parallel.unwrap_or(if self.recipe.spec.has_command() { 4 } else { 1 });
-        let count = parallel.min(self.points().saturating_sub(progress.batches.len() as u64));
+        let count = self.parallel().min(self.points().saturating_sub(progress.batches.len() as u64));
         let columns = &self.schema.columns;
         let row = |chunk: &Chunk| columns.iter().map(|column| chunk.cell(&column.name, 0)).collect();
         let results: Vec<Vec<f64>> = progress.chunks.iter().filter(|chunk| chunk.rows() > 0).map(row).collect();
         let tried: Vec<u64> = progress.batches.iter().map(|batch| batch.start).collect();
-        let chosen = self.choose(&results, &tried, count as usize);
-        chosen.into_iter().map(|start| Batch { start, end: start + 1, quota: 1 }).collect()
-    }
-
-    /// The indices of the `count` untried points most worth evaluating, given `results` as rows of cells.
-    /// `near` are points whose neighbours are worth a look when the space is too large to weigh whole.
-    pub fn choose(&self, results: &[Vec<f64>], near: &[u64], count: usize) -> Vec<u64> {
-        if count == 0 {
-            return Vec::new();
-        }
-        let (len, shuffle, parameters) = (self.space.len(), self.shuffle(), self.schema.parameters().len());
-        let tried: HashSet<Vec<u64>> = results.iter().map(|row| key_of(row[..parameters].iter().copied())).collect();
-        let is_new = |index: &u64| !tried.contains(&key_of(self.space.point(*index)));
-        // Each round looks at a different stretch of the shuffled space.
-        let offset = if len > CANDIDATES as u64 { (results.len() * CANDIDATES) as u64 % len } else { 0 };
-        let index = |position: u64| shuffle.at((position + offset) % len);
-        let mut candidates: IndexSet<u64> =
-            self.valid_positions(0..len.min(SCAN), index, &mut 0).map(index).filter(is_new).take(CANDIDATES).collect();
-        let neighbours = near.iter().rev().flat_map(|&index| self.space.neighbours(index));
-        candidates.extend(self.valid_positions(neighbours, |at| at, &mut 0).filter(is_new).take(CANDIDATES));
-        let designs: Vec<Vec<f64>> = candidates.iter().map(|&index| self.space.point(index)).collect();
-        let goal = Goal { schema: &self.schema, objectives: &self.objectives, constraints: &self.constraints };
-        propose(&goal, results, &designs, count).into_iter().map(|at| candidates[at]).collect()
+        self.choose(&results, &tried, count as usize).into_iter().map(Batch::of_point).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! What all views share: choosing columns, holding the free parameters, and saying so.
 
 use super::{Aggregate, Axis, ChartQuery, Point, Series, View};
-use crate::results::Part;
+use crate::results::{Part, direction_word};
 use crate::{Result, Results, RowId, Selection, listed};
 use rustc_hash::FxHashMap;
 use socsweep_model::text::readable;
@@ -235,18 +235,25 @@ impl<'a> Frame<'a> {
             let free = [self.free(Role::Design, shown), self.free(Role::Problem, shown)].concat();
             let names: Vec<&str> = free.iter().map(|&at| self.schema.columns[at].name.as_str()).collect();
             let over = if names.is_empty() { "neighbouring values".into() } else { names.join(", ") };
-            self.notes.push(format!("{} over {over}.", if is_mean { "Mean" } else { "Best" }));
+            let better =
+                if is_mean { String::new() } else { format!(": {} is better", self.direction(objective.column)) };
+            self.notes.push(format!("{} over {over}{better}.", if is_mean { "Mean" } else { "Best" }));
         }
         let mut groups: Vec<Group> = groups.into_values().collect();
         groups.sort_by_key(|group| group.best);
         Ok(groups)
     }
 
+    /// Which way a metric is taken to be better, as in `higher fmax_mhz`.
+    pub fn direction(&self, column: usize) -> String {
+        format!("{} {}", direction_word(self.schema.objective(column)), self.schema.columns[column].name)
+    }
+
     /// The points of the given rows, sorted into series.
     pub fn series_of(&self, ids: &[RowId], [x, y]: [usize; 2], series: &[usize], most: usize) -> Result<Vec<Series>> {
-        let basis = self.schema.require("basis", "basis")?;
+        let bases: FxHashMap<RowId, Option<Basis>> = ids.iter().copied().zip(self.results.bases(ids, y)?).collect();
         let (low, high) = self.schema.interval(y).unzip();
-        let columns = [&[x, y, basis, low.unwrap_or(y), high.unwrap_or(y)], series].concat();
+        let columns = [&[x, y, low.unwrap_or(y), high.unwrap_or(y)], series].concat();
         let mut rows: Vec<(Vec<f64>, RowId)> =
             self.results.cells(ids, &columns)?.into_iter().zip(ids.iter().copied()).collect();
         let order = |a: &[f64], b: &[f64]| {
@@ -256,20 +263,20 @@ impl<'a> Frame<'a> {
                 .find(|order| order.is_ne())
                 .unwrap_or(std::cmp::Ordering::Equal)
         };
-        rows.sort_by(|a, b| order(&a.0[5..], &b.0[5..]).then(order(&a.0[..2], &b.0[..2])));
+        rows.sort_by(|a, b| order(&a.0[4..], &b.0[4..]).then(order(&a.0[..2], &b.0[..2])));
         let point = |(cells, id): &(Vec<f64>, RowId)| Point {
-            low: low.and(Some(cells[3])).filter(|bound| bound.is_finite()),
-            high: high.and(Some(cells[4])).filter(|bound| bound.is_finite()),
-            basis: Basis::ALL.get(cells[2] as usize).copied().filter(|_| !cells[2].is_nan()),
+            low: low.and(Some(cells[2])).filter(|bound| bound.is_finite()),
+            high: high.and(Some(cells[3])).filter(|bound| bound.is_finite()),
+            basis: bases[id],
             row_id: Some(*id),
             ..Point::at(cells[0], cells[1])
         };
         let of_rows = |rows: &[(Vec<f64>, RowId)]| Series {
-            name: self.series_name(series, &rows[0].0[5..]),
+            name: self.series_name(series, &rows[0].0[4..]),
             points: rows.iter().map(point).collect(),
             measured: Vec::new(),
         };
-        let all: Vec<Series> = rows.chunk_by(|a, b| order(&a.0[5..], &b.0[5..]).is_eq()).map(of_rows).collect();
+        let all: Vec<Series> = rows.chunk_by(|a, b| order(&a.0[4..], &b.0[4..]).is_eq()).map(of_rows).collect();
         if all.len() <= most { Ok(all) } else { Err(too_many_series()) }
     }
 

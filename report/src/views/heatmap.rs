@@ -4,8 +4,8 @@ use super::frame::{Bins, Frame};
 use super::{Aggregate, Axis, Point, ScaleChoice, Series, View};
 use crate::Result;
 use crate::results::Part;
+use socsweep_model::Column;
 use socsweep_model::text::readable;
-use socsweep_model::{Basis, Column};
 
 const MOST_BINS: usize = 40;
 
@@ -41,14 +41,14 @@ pub fn heatmap(mut frame: Frame) -> Result<View> {
     };
     let groups = frame.groups(&[x, y], schema.objective(z), usize::MAX, keys)?;
     let ids: Vec<_> = groups.iter().map(|group| group.best).collect();
-    let rows = frame.results.cells(&ids, &[x, y, z, schema.require("basis", "basis")?])?;
+    let rows = frame.results.cells(&ids, &[x, y, z])?.into_iter().zip(frame.results.bases(&ids, z)?);
     let is_mean = query.aggregate == Aggregate::Mean;
     // A design to which an axis does not apply has no cell.
-    let placed = groups.iter().zip(rows).filter(|(_, cells)| !cells[0].is_nan() && !cells[1].is_nan());
+    let placed = groups.iter().zip(rows).filter(|(_, (cells, _))| !cells[0].is_nan() && !cells[1].is_nan());
     let points: Vec<Point> = placed
-        .map(|(group, cells)| Point {
+        .map(|(group, (cells, basis))| Point {
             z: Some(if is_mean { group.mean() } else { cells[2] }),
-            basis: Basis::ALL.get(cells[3] as usize).copied(),
+            basis,
             row_id: (!is_mean).then_some(group.best),
             ..Point::at(bins[0].of(cells[0]) as f64, bins[1].of(cells[1]) as f64)
         })

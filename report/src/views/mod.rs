@@ -8,7 +8,7 @@ mod overlay;
 pub mod parallel;
 mod scatter;
 
-pub use overlay::known_measurements;
+pub use socsweep_model::known_measurements;
 
 use crate::export::csv_text;
 use crate::{Provenance, Result, Results, RowId};
@@ -47,6 +47,10 @@ pub struct ChartQuery {
     pub fix: Option<String>,
     /// Conditions such as `alms <= 80%`; all must hold.
     pub filter: Vec<String>,
+    /// Metrics of the chart for which lower is better, separated by commas.
+    pub minimize: Option<String>,
+    /// Those for which higher is better.
+    pub maximize: Option<String>,
     /// What to do with rows that share a place: the best design of one problem, or the mean of all rows.
     #[param(inline)]
     pub aggregate: Aggregate,

@@ -2,37 +2,18 @@
 
 use super::frame::{Frame, MOST_SERIES};
 use super::{Point, Series};
+use socsweep_model::feasibility::{self, Verdict};
 use socsweep_model::schema::design_of;
-use socsweep_model::sweep::{Mode, Recipe};
-use socsweep_model::{Basis, Device, Record, number, workloads};
-
-/// The measurements that a modelled sweep rests on, if they were made on its device.
-pub fn known_measurements(recipe: &Recipe) -> Vec<Record> {
-    let workload = recipe
-        .spec
-        .workload
-        .as_ref()
-        .filter(|_| recipe.spec.mode == Mode::Model)
-        .and_then(|name| workloads::named(name).ok());
-    let Some((workload, device)) = workload.zip(recipe.device.as_ref()) else { return Vec::new() };
-    if let Some(calibration) = &recipe.calibration {
-        return if calibration.device.equals(device) { calibration.measurements.clone() } else { Vec::new() };
-    }
-    let is_own_device = Device::named(&workload.describe().device).is_ok_and(|own| own.equals(device));
-    // Published power figures can be a tool's estimates, and must not be marked as measured.
-    let measured_only = |mut record: Record| {
-        record.retain(|name, _| !name.ends_with("_mw"));
-        record
-    };
-    if is_own_device { workload.measurements().into_iter().map(measured_only).collect() } else { Vec::new() }
-}
+use socsweep_model::{Basis, Record, number};
 
 /// Adds each record that is of a swept design, at the held values, and within the filters.
 pub fn add(frame: &Frame, records: &[Record], [x, y]: [usize; 2], series_columns: &[usize], series: &mut Vec<Series>) {
     let (schema, parameters) = (frame.schema, frame.schema.parameters());
-    for record in records {
+    let formulas = schema.formulas().unwrap_or_default();
+    for record in records.iter().filter(|record| feasibility::of_record(record) == Verdict::Built) {
         let Ok(mut cells) = design_of(parameters, record) else { continue };
         cells.extend(schema.columns[parameters.len()..].iter().map(|column| number(record, &column.name)));
+        formulas.fill(&mut cells);
         let is_swept = |at: usize| {
             let within = |swept: &socsweep_model::Swept| match at == x || swept.values.is_empty() {
                 true => (swept.min..=swept.max).contains(&cells[at]),

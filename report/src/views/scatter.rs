@@ -77,6 +77,7 @@ pub fn scatter(mut frame: Frame) -> Result<View> {
     }
     let overlap = if ids.len() < total { ", overlapping ones drawn once" } else { "" };
     frame.notes.push(format!("{} designs that fit{overlap}.", grouped(total as u64)));
+    frame.notes.push(format!("Better: {}, {}.", frame.direction(x), frame.direction(y)));
     if fronts.len() > 1 && !schema.varying(Role::Problem).is_empty() {
         frame.notes.push(format!("Each of {} problems has its own front.", grouped(fronts.len() as u64)));
     }

@@ -6,11 +6,11 @@ use crate::extract::Document;
 use axum::Json;
 use axum::extract::State;
 use serde_json::{Value, json};
+use socsweep_engine::{blocking, catalogue};
 use socsweep_model::document::Fields;
+use socsweep_model::sweep::SweepSpec;
 use socsweep_model::validation::Validation;
-use socsweep_model::{Description, Device, Record, workloads};
-use socsweep_worker::{blocking, evaluate_one};
-use std::sync::LazyLock;
+use socsweep_model::{Description, Device, Record};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -22,13 +22,13 @@ pub fn routes() -> Routes {
 /// The workloads, with their parameters and metrics
 #[utoipa::path(get, path = "/workloads", responses((status = 200, description = "All workloads", body = Vec<Description>)))]
 async fn list_workloads() -> Json<Vec<Description>> {
-    Json(workloads::ALL.iter().map(|workload| workload.describe()).collect())
+    Json(catalogue::workloads())
 }
 
 /// What a sweep with `mode = "measure"` can run
 #[utoipa::path(get, path = "/benchmarks", responses((status = 200, description = "All benchmarks", body = Vec<Description>)))]
 async fn benchmarks() -> Json<Vec<Description>> {
-    Json(socsweep_worker::benchmarks())
+    Json(catalogue::benchmarks())
 }
 
 /// The built-in devices
@@ -40,8 +40,7 @@ async fn devices() -> Json<&'static [Device]> {
 /// Each model against its measurements and its paper's claims
 #[utoipa::path(get, path = "/validation", responses((status = 200, description = "One entry a workload", body = Vec<Validation>)))]
 async fn validation() -> Result<Json<Vec<Validation>>> {
-    static ALL: LazyLock<socsweep_model::Result<Vec<Validation>>> = LazyLock::new(Validation::all);
-    Ok(Json(blocking(|| ALL.clone()).await??))
+    Ok(Json(blocking(|| catalogue::validations(None)).await??))
 }
 
 #[derive(ToSchema)]
@@ -69,6 +68,5 @@ async fn evaluate(State(app): Shared, Document(document): Document) -> Result<Js
     request.parameters.extend(fields.rest());
     let Evaluation { workload, device, calibration, parameters } = fields.finish(request)?;
     let spec = json!({"name": "evaluate", "workload": workload, "device": device, "calibration": calibration, "space": parameters});
-    let recipe = app.recipe_of(spec).await?;
-    Ok(Json(blocking(move || evaluate_one(recipe)).await??))
+    Ok(Json(app.origin.evaluate(SweepSpec::from_document(spec)?, Some(&app.engine)).await?))
 }

@@ -4,10 +4,12 @@ mod catalogue;
 mod charts;
 mod measurements;
 mod operation;
+mod predict;
 mod results;
 mod sweeps;
+mod trials;
 
-use crate::App;
+use crate::state::App;
 use axum::http::{HeaderName, header};
 use std::sync::Arc;
 use utoipa::OpenApi;
@@ -15,6 +17,15 @@ use utoipa_axum::router::OpenApiRouter;
 
 type Routes = OpenApiRouter<Arc<App>>;
 type Shared = axum::extract::State<Arc<App>>;
+
+/// A part of a list.
+#[derive(Default, serde::Deserialize, utoipa::IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+struct Window {
+    offset: u32,
+    limit: Option<u32>,
+}
 
 #[derive(OpenApi)]
 #[openapi(
@@ -26,6 +37,8 @@ struct Api;
 pub fn all() -> Routes {
     let resources = [
         sweeps::routes(),
+        trials::routes(),
+        predict::routes(),
         results::routes(),
         charts::routes(),
         catalogue::routes(),

@@ -1,21 +1,24 @@
-//! Workers, signing in, health and metrics.
+//! Workers, the answer cache, signing in, health and metrics.
 
-use super::{Routes, Shared};
+use super::{Routes, Shared, Window};
 use crate::access::COOKIE_NAME;
 use crate::error::Result;
-use crate::extract::Document;
+use crate::extract::{Document, Query};
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use serde::Serialize;
 use socsweep_model::Invalid;
-use socsweep_store::{Access, WorkerInfo};
+use socsweep_store::{Access, CachedAnswer, WorkerInfo};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(workers)).routes(routes!(session, sign_in, sign_out))
+    Routes::new()
+        .routes(routes!(workers))
+        .routes(routes!(cached_answers, clear_cache))
+        .routes(routes!(session, sign_in, sign_out))
 }
 
 pub fn root_routes() -> Routes {
@@ -25,7 +28,32 @@ pub fn root_routes() -> Routes {
 /// The workers heard from in the last minute
 #[utoipa::path(get, path = "/workers", responses((status = 200, description = "One entry for each worker and queue", body = Vec<WorkerInfo>)))]
 async fn workers(State(app): Shared) -> Result<Json<Vec<WorkerInfo>>> {
-    Ok(Json(app.store.workers().await?))
+    Ok(Json(app.engine.store.workers().await?))
+}
+
+/// The cached answers of commands, the newest first
+#[utoipa::path(get, path = "/cache", params(Window), responses((status = 200, description = "At most 1,000 unless `limit` says otherwise", body = Vec<CachedAnswer>)))]
+async fn cached_answers(State(app): Shared, Query(window): Query<Window>) -> Result<Json<Vec<CachedAnswer>>> {
+    Ok(Json(app.engine.store.cached_answers(window.offset.into(), window.limit.unwrap_or(1_000).into()).await?))
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct CacheFilter {
+    /// Only the answers whose key starts so.
+    key: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Cleared {
+    cleared: u64,
+}
+
+/// Forget cached answers, so that their commands run again
+#[utoipa::path(delete, path = "/cache", params(CacheFilter), responses((status = 200, description = "How many were forgotten", body = Cleared)))]
+async fn clear_cache(State(app): Shared, Query(filter): Query<CacheFilter>) -> Result<Json<Cleared>> {
+    Ok(Json(Cleared { cleared: app.engine.clear_cache(filter.key.as_deref()).await? }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -56,7 +84,7 @@ fn cookie(value: &str, attributes: &str) -> impl IntoResponse + use<> {
 #[utoipa::path(post, path = "/session", request_body(content = Object, example = json!({"token": "ssw_..."})), responses((status = 204, description = "Signed in")))]
 async fn sign_in(State(app): Shared, headers: HeaderMap, Document(document): Document) -> Result<impl IntoResponse> {
     let token = document["token"].as_str().unwrap_or_default().trim();
-    app.store.access_of(token).await?.ok_or_else(|| Invalid::new("token", "is not a valid token"))?;
+    app.engine.store.access_of(token).await?.ok_or_else(|| Invalid::new("token", "is not a valid token"))?;
     let is_https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     Ok(cookie(token, if is_https { "; Secure" } else { "" }))
 }
@@ -76,13 +104,13 @@ async fn health() -> &'static str {
 /// The database answers
 #[utoipa::path(get, path = "/readyz", responses((status = 200, description = "Ready", body = String)))]
 async fn readiness(State(app): Shared) -> Result<&'static str> {
-    app.store.ping().await?;
+    app.engine.store.ping().await?;
     Ok("ready\n")
 }
 
 /// Prometheus metrics
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "OpenMetrics text", content_type = "application/openmetrics-text")))]
 async fn metrics(State(app): Shared) -> Result<impl IntoResponse> {
-    let text = app.metrics.encode(&app.store.sweeps().await?, &app.store.workers().await?);
+    let text = app.metrics.encode(&app.engine.store.sweeps().await?, &app.engine.store.workers().await?);
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }

@@ -3,7 +3,7 @@
 mod model;
 mod validate;
 
-use crate::calibration::published;
+use crate::evidence::published;
 use crate::study::{Exhibit, Study};
 use crate::validation::Validation;
 use crate::{Description, Model, Presentation, Record, Result, Setting, Workload, columns, number};
@@ -54,7 +54,7 @@ impl Workload for Autoencoder {
             device: "autoencoder-platforms".into(),
             parameters: parameter::columns(),
             metrics: metric::columns(),
-            bottlenecks: super::names(&["forward", "backward", "validation"]),
+            bottlenecks: crate::workload::names(&["forward", "backward", "validation"]),
             presentation: Presentation::new("train_s", &["train1_s", "train2_s"], "energy_j", "platform"),
         }
     }
@@ -73,6 +73,10 @@ impl Workload for Autoencoder {
 
     fn can_calibrate(&self) -> bool {
         true
+    }
+
+    fn unchanged_since(&self, is_calibrated: bool) -> u32 {
+        1 + u32::from(is_calibrated)
     }
 
     fn model(&self, setting: &Setting) -> Result<Box<dyn Model>> {

@@ -1,7 +1,7 @@
 //! Operation and byte counts, priced for each platform.
 
 use super::{Autoencoder, PLATFORMS, metric, parameter};
-use crate::calibration::{Evidence, Measured};
+use crate::evidence::{Evidence, Measured};
 use crate::fit::{self, Cost, Coverage, Sample, Term, dot};
 use crate::{Basis, Model, Outcome, Result, Setting};
 
@@ -40,6 +40,48 @@ fn features(design: &[f64]) -> [f64; 7] {
     std::array::from_fn(|at| design[parameter::INPUTS + at])
 }
 
+/// The times that a run can bring.
+const TIMES: [&str; 10] = [
+    "forward_s",
+    "backward_s",
+    "epoch_s",
+    "train_fps",
+    "classify1_ms",
+    "classify2_ms",
+    "classify_fps",
+    "train1_s",
+    "train2_s",
+    "train_s",
+];
+
+fn has(run: &Measured, metrics: &[&str]) -> bool {
+    metrics.iter().all(|metric| run.get(metric) > 0.0)
+}
+
+/// Whether a run says what a batch takes, so that the rest of its training time is the work beside the batches.
+fn times_a_batch(run: &Measured) -> bool {
+    has(run, &["forward_s", "backward_s"]) || has(run, &["epoch_s"]) || has(run, &["train_fps"])
+}
+
+/// The whole training time, if the run lacks one of its two stages.
+fn lone_total(run: &Measured) -> Option<f64> {
+    (!has(run, &["train1_s", "train2_s"])).then(|| run.get("train_s"))
+}
+
+fn sum(a: [f64; 4], b: [f64; 4]) -> [f64; 4] {
+    std::array::from_fn(|term| a[term] + b[term])
+}
+
+fn batch_samples(run: &Measured) -> [Sample<4>; 4] {
+    let counts = counts(&run.design);
+    [
+        Sample::new(counts.encode1, run.get("classify1_ms") / 1e3),
+        Sample::new(counts.encode2, run.get("classify2_ms") / 1e3),
+        Sample::new(counts.forward[0], run.get("forward_s")),
+        Sample::new(counts.backward[0], run.get("backward_s")),
+    ]
+}
+
 /// One platform's kernel costs.
 pub struct Kernels {
     costs: [f64; 4],
@@ -48,17 +90,36 @@ pub struct Kernels {
 
 impl Kernels {
     pub fn fit(runs: &[Measured]) -> Self {
+        let samples: Vec<Sample<4>> = runs.iter().flat_map(batch_samples).collect();
+        Self { costs: fit::fit(&samples), samples }
+    }
+
+    /// Fits a user's runs, whichever times they have. Those without a batch's times take the published `overheads`.
+    fn refit(&self, runs: &[Measured], overheads: &[f64; 2]) -> Self {
         let of_run = |run: &Measured| {
-            let counts = counts(&run.design);
-            [
-                Sample::new(counts.encode1, run.get("classify1_ms") / 1e3),
-                Sample::new(counts.encode2, run.get("classify2_ms") / 1e3),
-                Sample::new(counts.forward[0], run.get("forward_s")),
-                Sample::new(counts.backward[0], run.get("backward_s")),
-            ]
+            let (counts, batch) = (counts(&run.design), run.design[parameter::BATCH]);
+            let mut samples = batch_samples(run).to_vec();
+            if !has(run, &["forward_s", "backward_s"]) {
+                let epoch_s = run.get("epoch_s").min(batch / run.get("train_fps"));
+                samples.push(Sample::new(sum(counts.forward[0], counts.backward[0]), epoch_s));
+            }
+            if !has(run, &["classify1_ms", "classify2_ms"]) {
+                samples.push(Sample::new(sum(counts.encode1, counts.encode2), batch / run.get("classify_fps")));
+            }
+            if !times_a_batch(run) {
+                // Training time is linear in the costs, so a cost of one gives its count.
+                let unit =
+                    |term: usize| Self { costs: std::array::from_fn(|at| f64::from(at == term)), samples: Vec::new() };
+                let stages = [0, 1]
+                    .map(|stage| std::array::from_fn(|term| unit(term).training_s(&run.design, overheads)[stage]));
+                samples
+                    .extend([Sample::new(stages[0], run.get("train1_s")), Sample::new(stages[1], run.get("train2_s"))]);
+                samples.extend(lone_total(run).map(|total| Sample::new(sum(stages[0], stages[1]), total)));
+            }
+            samples
         };
         let samples: Vec<Sample<4>> = runs.iter().flat_map(of_run).collect();
-        Self { costs: fit::fit(&samples), samples }
+        Self { costs: fit::refit(&samples, Some(&self.costs)), samples }
     }
 
     /// For each stage: its forward time, its backward time, and the unit of the work beside them, over all epochs.
@@ -77,18 +138,24 @@ impl Kernels {
     }
 
     /// The training times say how much work each epoch has beside its batch. That is the same on every platform.
-    pub fn overhead_samples(&self, run: &Measured) -> [Sample<2>; 2] {
+    pub fn overhead_samples(&self, run: &Measured) -> Vec<Sample<2>> {
         let stages = self.stages(&run.design);
-        [(0, "train1_s"), (1, "train2_s")].map(|(stage, name)| {
+        let each = [(0, "train1_s"), (1, "train2_s")].map(|(stage, name)| {
             let [forward, backward, beside] = stages[stage];
             let counts = std::array::from_fn(|term| if term == stage { beside } else { 0.0 });
             Sample { counts, value: run.get(name) - forward - backward, scale: run.get(name) }
-        })
+        });
+        let batches: f64 = stages.iter().map(|stage| stage[0] + stage[1]).sum();
+        let whole = |total: f64| Sample { counts: stages.map(|stage| stage[2]), value: total - batches, scale: total };
+        each.into_iter().chain(lone_total(run).map(whole)).collect()
     }
 }
 
 struct Platform {
     kernels: Kernels,
+    overheads: [f64; 2],
+    /// The user's runs that the overheads were fitted to; none if they are the published ones.
+    overhead_samples: Vec<Sample<2>>,
     coverage: Coverage<7>,
     power_w: f64,
     power_coverage: Coverage<7>,
@@ -105,16 +172,33 @@ pub struct AutoencoderModel {
 impl AutoencoderModel {
     pub fn new(setting: &Setting) -> Result<Self> {
         let evidence = Evidence::new(&Autoencoder, setting)?;
-        let (mut platforms, mut overhead_samples) = (Vec::new(), Vec::new());
+        let of_platform =
+            |metrics: &[&str], at: usize| evidence.sources(metrics, |design| design[parameter::PLATFORM] == at as f64);
+        let of_published = |at: usize| {
+            let runs = of_platform(&TIMES, at).1.rows;
+            let kernels = Kernels::fit(&runs);
+            runs.iter().flat_map(|run| kernels.overhead_samples(run)).collect::<Vec<_>>()
+        };
+        let overhead_samples: Vec<Sample<2>> = (0..PLATFORMS.len()).flat_map(of_published).collect();
+        let (overheads, mut platforms) = (fit::fit(&overhead_samples), Vec::new());
         for (at, name) in PLATFORMS.iter().enumerate() {
-            let source = |metric: &str| evidence.source(metric, |design| design[parameter::PLATFORM] == at as f64);
-            let (timed, powered) = (source("backward_s"), source("average_w"));
-            let kernels = Kernels::fit(&timed.rows);
-            overhead_samples.extend(timed.rows.iter().flat_map(|run| kernels.overhead_samples(run)));
+            let (own, published) = of_platform(&TIMES, at);
+            let (mut kernels, mut own_samples) = (Kernels::fit(&published.rows), Vec::new());
+            if let Some(own) = &own {
+                kernels = kernels.refit(&own.rows, &overheads);
+                own_samples.extend(
+                    own.rows.iter().filter(|run| times_a_batch(run)).flat_map(|run| kernels.overhead_samples(run)),
+                );
+                own_samples.retain(|sample| sample.scale > 0.0);
+            }
+            let timed = own.unwrap_or(published);
+            let powered = evidence.source("average_w", |design| design[parameter::PLATFORM] == at as f64);
             let covered =
                 |rows: &[Measured], carried| Coverage::new(rows.iter().map(|run| features(&run.design)), carried);
             platforms.push(Platform {
                 kernels,
+                overheads: fit::refit(&own_samples, Some(&overheads)),
+                overhead_samples: own_samples,
                 coverage: covered(&timed.rows, timed.carried),
                 power_w: powered.rows.iter().map(|run| run.get("average_w")).sum::<f64>() / powered.rows.len() as f64,
                 power_coverage: covered(&powered.rows, powered.carried),
@@ -122,7 +206,7 @@ impl AutoencoderModel {
                 price_usd: setting.device.get(&format!("{name}.price_usd"))?,
             });
         }
-        Ok(Self { platforms, overheads: fit::fit(&overhead_samples), overhead_samples })
+        Ok(Self { platforms, overheads, overhead_samples })
     }
 }
 
@@ -142,7 +226,7 @@ impl Model for AutoencoderModel {
         let [forward, backward, encode1, encode2] =
             [counts.forward[0], counts.backward[0], counts.encode1, counts.encode2]
                 .map(|counts| dot(&counts, &kernels.costs));
-        let [train1, train2] = kernels.training_s(design, &self.overheads);
+        let [train1, train2] = kernels.training_s(design, &platform.overheads);
         let (train, train_fps, classify_fps) =
             (train1 + train2, batch / (forward + backward), batch / (encode1 + encode2));
         let metrics = &mut outcome.metrics;
@@ -178,7 +262,11 @@ impl Model for AutoencoderModel {
     }
 
     fn costs(&self) -> Vec<Cost> {
-        let of = |(name, p): (&&str, &Platform)| fit::report(name, &TERMS, &p.kernels.costs, &p.kernels.samples);
+        let of = |(name, p): (&&str, &Platform)| {
+            let own = (!p.overhead_samples.is_empty())
+                .then(|| fit::report(name, &OVERHEAD_TERMS, &p.overheads, &p.overhead_samples));
+            [fit::report(name, &TERMS, &p.kernels.costs, &p.kernels.samples), own.unwrap_or_default()].concat()
+        };
         let shared = fit::report("all platforms", &OVERHEAD_TERMS, &self.overheads, &self.overhead_samples);
         PLATFORMS.iter().zip(&self.platforms).flat_map(of).chain(shared).collect()
     }

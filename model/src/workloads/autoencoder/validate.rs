@@ -2,10 +2,10 @@
 
 use super::Autoencoder;
 use super::model::Kernels;
-use crate::calibration::{Evidence, Measured};
+use crate::evidence::{Evidence, Measured};
 use crate::fit::{self, cross_validate, one_out};
 use crate::validation::{Check, Comparison, Method, Validation};
-use crate::workloads::evaluator;
+use crate::workload::evaluator;
 use crate::{Device, Record, Result, Setting, number};
 
 const TABLES: [(&str, &[&str]); 5] = [

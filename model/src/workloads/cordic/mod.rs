@@ -12,7 +12,7 @@ pub use catalogue::Function;
 pub use sizing::Sizing;
 pub use unit::Unit;
 
-use crate::calibration::published;
+use crate::evidence::published;
 use crate::memo::Memo;
 use crate::study::{Exhibit, Study};
 use crate::validation::{Check, Comparison, Method, Validation};
@@ -60,7 +60,7 @@ impl Workload for Cordic {
             device: "xilinx-7".into(),
             parameters: parameter::columns(),
             metrics: metric::columns(),
-            bottlenecks: super::names(&["iterations", "fraction_bits"]),
+            bottlenecks: crate::workload::names(&["iterations", "fraction_bits"]),
             presentation: Presentation::new("max_ulp", &[], "luts", ""),
         }
     }
@@ -75,7 +75,7 @@ impl Workload for Cordic {
     }
 
     fn validate(&self) -> Result<Validation> {
-        let (evaluate, table) = (super::evaluator(self)?, paper_table());
+        let (evaluate, table) = (crate::workload::evaluator(self)?, paper_table());
         let rows =
             table.iter().map(|row| evaluate(record! {"function": row["function"]})).collect::<Result<Vec<_>>>()?;
         let mut validation = Validation::new("cordic");

@@ -4,7 +4,7 @@ mod model;
 mod timing;
 mod validate;
 
-use crate::calibration::published;
+use crate::evidence::published;
 use crate::study::{Exhibit, Study};
 use crate::validation::Validation;
 use crate::{Description, Model, Presentation, Record, Result, Setting, Workload, columns, number};
@@ -55,7 +55,7 @@ impl Workload for HOpenCl {
             device: "zynq-7045".into(),
             parameters: parameter::columns(),
             metrics: metric::columns(),
-            bottlenecks: super::names(&["compute", "global_memory", "dma", "scheduling", "bus"]),
+            bottlenecks: crate::workload::names(&["compute", "global_memory", "dma", "scheduling", "bus"]),
             presentation: Presentation::new("total_s", &breakdown, "luts", "kernel"),
         }
     }
@@ -78,6 +78,10 @@ impl Workload for HOpenCl {
 
     fn can_calibrate(&self) -> bool {
         true
+    }
+
+    fn unchanged_since(&self, is_calibrated: bool) -> u32 {
+        1 + u32::from(is_calibrated)
     }
 
     fn model(&self, setting: &Setting) -> Result<Box<dyn Model>> {

@@ -2,7 +2,7 @@
 
 use super::timing::{Costs, Platform, held_out};
 use super::{ARM, HARDWARE, HOpenCl, metric, parameter};
-use crate::calibration::Evidence;
+use crate::evidence::{Evidence, by_design, pair_error, spread};
 use crate::fit::{self, Cost, Coverage, Sample, Spread};
 use crate::text::grouped;
 use crate::{Basis, Device, Model, Outcome, Result, Setting};
@@ -17,6 +17,7 @@ struct Kernel {
     costs: Costs,
     coverage: Coverage<4>,
     spread: Spread,
+    pair_error: Option<f64>,
     /// The resources of one compute unit.
     unit: [f64; 4],
 }
@@ -66,19 +67,23 @@ fn unit_resources(device: &Device, is_hardware: bool) -> Result<[f64; 4]> {
 impl HOpenClModel {
     pub fn new(setting: &Setting) -> Result<Self> {
         let (device, evidence) = (setting.device, Evidence::new(&HOpenCl, setting)?);
-        let runs_of = |kernel: f64| evidence.source("total_s", |design| design[parameter::KERNEL] == kernel);
+        let runs_of = |kernel: f64| evidence.sources(&["total_s"], |design| design[parameter::KERNEL] == kernel);
         let kernel = |kernel: f64| {
-            let source = runs_of(kernel);
+            let (own, published) = runs_of(kernel);
+            let published_on = Platform::on(published.device)?;
+            let prior = own.is_some().then(|| Costs::fit(&published_on, &published.rows, None));
+            let source = own.unwrap_or(published);
             let (measured_on, runs) = (Platform::on(source.device)?, &source.rows);
-            let measured = runs.iter().map(|run| run.get("total_s"));
+            let predictions = held_out(&measured_on, runs, prior.as_ref(), by_design(runs));
             Ok(Kernel {
-                costs: Costs::fit(&measured_on, runs),
+                costs: Costs::fit(&measured_on, runs, prior.as_ref()),
                 coverage: Coverage::new(runs.iter().map(|run| features(&run.design)), source.carried),
-                spread: Spread::new(held_out(&measured_on, runs, fit::one_out).into_iter().zip(measured)),
+                spread: spread(runs, "total_s", &predictions),
+                pair_error: pair_error(&parameter::columns(), runs, "total_s", &predictions),
                 unit: unit_resources(device, kernel == HARDWARE)?,
             })
         };
-        let arm = runs_of(ARM);
+        let arm = evidence.source("total_s", |design| design[parameter::KERNEL] == ARM);
         let sizes = || arm.rows.iter().map(|run| run.design[parameter::MATRIX_SIZE]);
         let arm_samples: Vec<_> =
             sizes().zip(&arm.rows).map(|(n, run)| Sample::new([n.powi(3)], run.get("total_s"))).collect();
@@ -135,6 +140,10 @@ impl Model for HOpenClModel {
         (0..needs.len()).for_each(|at| outcome.require(RESOURCES[at].1, needs[at], self.capacities[at]));
         (outcome.basis, outcome.resource_basis) = (Some(place.0), Some(Basis::Assumed));
         Ok(())
+    }
+
+    fn pair_error(&self) -> Option<f64> {
+        self.kernels.iter().filter_map(|kernel| kernel.pair_error).reduce(f64::max)
     }
 
     fn costs(&self) -> Vec<Cost> {

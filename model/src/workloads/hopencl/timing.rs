@@ -1,7 +1,7 @@
 //! Work-groups on compute units that queue for one bus.
 
 use super::{HARDWARE, parameter};
-use crate::calibration::Measured;
+use crate::evidence::Measured;
 use crate::fit::{self, Cost, Sample};
 use crate::{Device, Result};
 
@@ -98,7 +98,7 @@ fn time(platform: &Platform, [step_s, read_s, hold_s]: [f64; 3], design: &[f64],
 
 impl Costs {
     /// Contention is not linear in the bus cost, so the fit is linearised around each estimate and repeated.
-    pub fn fit(platform: &Platform, runs: &[Measured]) -> Self {
+    pub fn fit(platform: &Platform, runs: &[Measured], published: Option<&Self>) -> Self {
         let mut costs = Self { values: [0.0; 3], samples: Vec::new() };
         for round in 0..16 {
             let sample = |run: &Measured| {
@@ -117,9 +117,10 @@ impl Costs {
             };
             costs.samples = runs.iter().map(sample).collect();
             let previous = costs.values[2];
-            costs.values = fit::fit(&costs.samples);
+            costs.values = fit::refit(&costs.samples, published.map(|published| &published.values));
             // Contention has no slope at zero, so the bus cost starts from a guess and moves halfway each time.
-            costs.values[2] = if round == 0 { costs.values[0] / 50.0 } else { (costs.values[2] + previous) / 2.0 };
+            let guess = published.map_or(costs.values[0] / 50.0, |published| published.values[2]);
+            costs.values[2] = if round == 0 { guess } else { (costs.values[2] + previous) / 2.0 };
         }
         costs
     }
@@ -138,9 +139,10 @@ impl Costs {
 pub fn held_out<F: PartialEq>(
     platform: &Platform,
     runs: &[Measured],
+    published: Option<&Costs>,
     fold: impl Fn(usize, &Measured) -> F,
 ) -> Vec<f64> {
     let predict =
         |costs: &Costs, run: &Measured| costs.time(platform, &run.design, run.design[parameter::UNITS]).total_s();
-    fit::cross_validate(runs, fold, |kept| Costs::fit(platform, kept), predict)
+    fit::cross_validate(runs, fold, |kept| Costs::fit(platform, kept, published), predict)
 }

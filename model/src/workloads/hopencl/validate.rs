@@ -2,7 +2,7 @@
 
 use super::timing::{Platform, held_out};
 use super::{HARDWARE, HOpenCl, SWEEP, parameter};
-use crate::calibration::{Evidence, Measured};
+use crate::evidence::{Evidence, Measured, by_design};
 use crate::sweep::Plan;
 use crate::validation::{Check, Comparison, Method, Validation, extent};
 use crate::{Device, Record, Result, Setting, number};
@@ -17,8 +17,8 @@ pub fn validate() -> Result<Validation> {
     let (mut one_out, mut large_out) = (Vec::new(), Vec::new());
     for kernel in [1.0, HARDWARE] {
         let runs = evidence.source("total_s", |design| design[parameter::KERNEL] == kernel).rows;
-        one_out.extend(runs.iter().zip(held_out(&platform, &runs, crate::fit::one_out)).map(compare));
-        let from_small = held_out(&platform, &runs, |_, run| is_large(run));
+        one_out.extend(runs.iter().zip(held_out(&platform, &runs, None, by_design(&runs))).map(compare));
+        let from_small = held_out(&platform, &runs, None, |_, run| is_large(run));
         large_out.extend(runs.iter().zip(from_small).filter(|(run, _)| is_large(run)).map(compare));
     }
     let mut validation = Validation::new("hopencl");
@@ -27,7 +27,7 @@ pub fn validate() -> Result<Validation> {
         Check::new("5 and 6 units, fitted on 1 to 4", "total_s", Method::GroupHeldOut, large_out),
     ];
 
-    let rows = Plan::from_toml(SWEEP)?.records()?;
+    let rows = Plan::of_study(&HOpenCl, SWEEP)?.records()?;
     let with_dma = |dma: bool| rows.iter().filter(move |row| row["dma"] == dma);
     let gain = |(without, with): (&Record, &Record)| number(without, "total_s") / number(with, "total_s");
     let (least, most) = extent(with_dma(false).zip(with_dma(true)).map(gain));

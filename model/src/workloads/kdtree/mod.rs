@@ -49,7 +49,13 @@ impl Workload for KdTree {
             device: "de1-soc".into(),
             parameters: [parameter::columns(), memory::parameters("svm")].concat(),
             metrics: metric::columns(),
-            bottlenecks: super::names(&["tree_building", "copies", "device_compute", "memory", "translation"]),
+            bottlenecks: crate::workload::names(&[
+                "tree_building",
+                "copies",
+                "device_compute",
+                "memory",
+                "translation",
+            ]),
             presentation: Presentation::new("total_s", &["build_s", "copy_s", "kernel_s"], "alms", "memory"),
         }
     }

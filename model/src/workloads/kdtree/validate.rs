@@ -8,8 +8,8 @@ use crate::validation::{Validation, extent, near};
 use crate::{Record, Result, number};
 
 pub fn validate() -> Result<Validation> {
-    let designs = Plan::from_toml(MMU_SWEEP)?.records()?;
-    let by_sigma = Plan::from_toml(SIGMA_SWEEP)?.records()?;
+    let designs = Plan::of_study(&super::KdTree, MMU_SWEEP)?.records()?;
+    let by_sigma = Plan::of_study(&super::KdTree, SIGMA_SWEEP)?.records()?;
     let series = |memory: &str| -> Vec<&Record> {
         by_sigma.iter().filter(|row| row["memory"] == memory && row["lsu"] != "static_burst").collect()
     };

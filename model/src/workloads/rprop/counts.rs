@@ -70,6 +70,12 @@ impl Network {
         self.patterns * (self.layers[1] + self.layers[2] + self.layers[3])
     }
 
+    /// The cells of the three padded matrices that hold the activations.
+    #[inline]
+    pub fn padded_activations(&self, products: &[Product; 8]) -> f64 {
+        self.patterns * products[..FORWARD_PRODUCTS].iter().map(|product| product.columns).sum::<f64>()
+    }
+
     pub fn weights(&self) -> f64 {
         self.layers.windows(2).map(|pair| (pair[0] + 1.0) * pair[1]).sum()
     }

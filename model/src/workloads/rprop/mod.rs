@@ -1,5 +1,6 @@
 //! RPROP training of a network with two hidden layers on the DE1-SoC. See `docs/models/rprop.md`.
 
+mod area;
 pub mod counts;
 mod model;
 mod resources;
@@ -9,7 +10,7 @@ pub mod tanh_core;
 mod timing;
 mod validate;
 
-use crate::calibration::published;
+use crate::evidence::published;
 use crate::study::Study;
 use crate::validation::Validation;
 use crate::{Description, Model, Presentation, Record, Result, Setting, Workload, columns, memory, number};
@@ -64,6 +65,12 @@ columns!(metric {
     TANH_ERROR => Column::metric("tanh_error", "tanh error", "").help("The largest absolute error of the tanh unit"),
     TLB_HIT_RATE => Column::metric("tlb_hit_rate", "TLB hit rate", "").higher(),
     CACHE_HIT_RATE => Column::metric("cache_hit_rate", "Cache hit rate", "").higher(),
+    ALMS_LOW => Column::count("alms_low", "ALMs, low").help("The lower bound of the 90% interval"),
+    ALMS_HIGH => Column::count("alms_high", "ALMs, high").help("The upper bound of the 90% interval"),
+    REGISTERS_LOW => Column::count("registers_low", "Registers, low"),
+    REGISTERS_HIGH => Column::count("registers_high", "Registers, high"),
+    MEMORY_BITS_LOW => Column::count("memory_bits_low", "Memory bits, low"),
+    MEMORY_BITS_HIGH => Column::count("memory_bits_high", "Memory bits, high"),
 });
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,19 +86,37 @@ impl Variant {
     }
 }
 
+fn parameters() -> Vec<crate::Column> {
+    let sharing = memory::parameters("copy").into_iter().map(|column| column.when("variant", ON_FPGA));
+    parameter::columns().into_iter().chain(sharing).collect()
+}
+
+/// Whether a design is the thesis's kind of kernel, which alone the fitted counts describe.
+fn is_fitted_kernel(design: &[f64]) -> bool {
+    Variant::of(design) != Variant::Arm
+        && design[parameter::TANH_UNIT] != 1.0
+        && memory::design(&design[parameter::END..]).0 == memory::Sharing::Copy
+}
+
 pub struct Rprop;
 
 impl Workload for Rprop {
     fn describe(&self) -> Description {
-        let sharing = memory::parameters("copy").into_iter().map(|column| column.when("variant", ON_FPGA));
         let breakdown = ["launch_s", "copy_s", "host_tanh_s", "compute_s", "host_s", "memory_s"];
         Description {
             name: "rprop".into(),
             summary: "RPROP training of a network with two hidden layers, on the ARM or with an OpenCL kernel".into(),
             device: "de1-soc".into(),
-            parameters: parameter::columns().into_iter().chain(sharing).collect(),
+            parameters: parameters(),
             metrics: metric::columns(),
-            bottlenecks: super::names(&["launches", "copies", "host_tanh", "device_compute", "host_compute", "memory"]),
+            bottlenecks: crate::workload::names(&[
+                "launches",
+                "copies",
+                "host_tanh",
+                "device_compute",
+                "host_compute",
+                "memory",
+            ]),
             presentation: Presentation::new("total_s", &breakdown, "alms", "variant"),
         }
     }
@@ -112,6 +137,10 @@ impl Workload for Rprop {
 
     fn can_calibrate(&self) -> bool {
         true
+    }
+
+    fn unchanged_since(&self, _: bool) -> u32 {
+        2
     }
 
     fn model(&self, setting: &Setting) -> Result<Box<dyn Model>> {

@@ -1,11 +1,11 @@
 //! Puts time, resources and memory together for one design.
 
 use super::counts::{FORWARD_PRODUCTS, Network, Product};
-use super::resources::Resources;
+use super::resources::{Needs, Resources};
 use super::streams::{MMUS, Streams};
 use super::timing::{self, Arm, Fpga, Platform, Timing, whole};
-use super::{Rprop, Variant, metric, parameter, tanh_core};
-use crate::calibration::Evidence;
+use super::{Rprop, Variant, is_fitted_kernel, metric, parameter, tanh_core};
+use crate::evidence::Evidence;
 use crate::fit::{Cost, dot};
 use crate::memo::Memo;
 use crate::memory::{self, Mmu, Sharing, Traffic};
@@ -26,7 +26,7 @@ const HOST_TANH_ERROR: f64 = f32::EPSILON as f64 / 4.0;
 
 pub struct RpropModel {
     arm: Timing<Arm, 7>,
-    fpga: Timing<Fpga, 8>,
+    fpga: Timing<Fpga, 10>,
     resources: Resources,
     capacities: [f64; 5],
     clock_mhz: f64,
@@ -49,8 +49,8 @@ impl RpropModel {
         }
         let sizing = || Ok((cordic::Sizing::published()?, device.positive("fabric.luts_per_alm")?));
         let model = Self {
-            arm: Timing::new(&evidence.source("total_s", is_arm), device)?,
-            fpga: Timing::new(&evidence.source("total_s", |design| !is_arm(design)), device)?,
+            arm: Timing::new(evidence.sources(&["total_s"], is_arm), device)?,
+            fpga: Timing::new(evidence.sources(&["total_s"], is_fitted_kernel), device)?,
             resources: Resources::new(&evidence)?,
             capacities,
             clock_mhz: device.positive("clock.kernel_mhz")?,
@@ -88,9 +88,9 @@ impl RpropModel {
         let (block, items) = (design[parameter::BLOCK_SIZE], design[parameter::WORK_ITEMS]);
         let units = design[parameter::COMPUTE_UNITS];
         let (has_rtl, has_cordic) = (design[parameter::TANH_UNIT] == 0.0, design[parameter::TANH_UNIT] == 1.0);
-        let [mut alms, mut registers, mut bits, mut dsps] = self.resources.predict(design, has_rtl);
+        let Needs { amounts, mut factors, basis: mut resource_basis, mut power_basis } = self.resources.predict(design);
+        let [mut alms, mut registers, mut bits, mut dsps] = amounts;
         let mut m10ks = ((bits + self.bits_per_m10k - 1.0) / self.bits_per_m10k) as i64 as f64;
-        let (mut resource_basis, mut power_basis) = self.resources.bases(design);
         let metrics = &mut outcome.metrics;
         metrics[metric::TANH_ERROR] = if has_rtl { self.rtl_error } else { HOST_TANH_ERROR };
         metrics[metric::FMAX] = self.clock_mhz;
@@ -117,13 +117,19 @@ impl RpropModel {
             metrics[metric::FMAX] = system.clock_mhz(self.clock_mhz, mmu);
         }
         if has_cordic || mmu.is_some() {
-            (resource_basis, power_basis) = (Basis::Assumed, Basis::Assumed);
+            (resource_basis, power_basis, factors) = (Basis::Assumed, Basis::Assumed, [f64::NAN; 4]);
         }
         let needs = [alms, registers, bits, m10ks, dsps];
         metrics[metric::ALMS..=metric::DSPS].copy_from_slice(&needs);
+        for (at, factor) in factors[..3].iter().enumerate().filter(|(_, factor)| !factor.is_nan()) {
+            metrics[metric::ALMS_LOW + 2 * at] = (needs[at] / factor) as i64 as f64;
+            metrics[metric::ALMS_HIGH + 2 * at] = (needs[at] * factor + 1.0) as i64 as f64;
+        }
         metrics[metric::POWER] = self.resources.power_mw(alms, dsps);
         (outcome.resource_basis, outcome.power_basis) = (Some(resource_basis), Some(power_basis));
-        outcome.require_all(&CAPACITIES, &needs, &self.capacities);
+        // DSP blocks follow the lanes exactly in every build, so they have no interval.
+        let factors = [factors[0], factors[1], factors[2], factors[2], f64::NAN];
+        outcome.require_all_within(&CAPACITIES, &needs, &factors, &self.capacities);
         if !matches!(items as u32, 1 | 2 | 4 | 8 | 16) || !(block as u32).is_multiple_of(items as u32) {
             outcome.reject("the compiler needs work_items to be 1, 2, 4, 8 or 16 and to divide block_size");
         }
@@ -183,11 +189,11 @@ impl RpropModel {
             place.0 = Basis::Assumed;
         }
         let counts = whole(&phases);
-        let spent: [f64; 8] = std::array::from_fn(|term| counts[term] * costs[term]);
+        let spent: [f64; 10] = std::array::from_fn(|term| counts[term] * costs[term]);
         let parts = [
             spent[timing::LAUNCH] + spent[timing::TILE_START],
             spent[timing::BYTE],
-            spent[timing::HOST_TANH],
+            spent[timing::HOST_TANH] + spent[timing::PADDING_TANH],
             spent[timing::DEVICE_STEP],
             spent[timing::FIRST_OF_HOST..].iter().sum(),
             waits[0] + waits[1],
@@ -219,6 +225,10 @@ impl Model for RpropModel {
 
     fn batch_points(&self) -> u64 {
         if self.simulates { 2_048 } else { crate::workload::FAST_BATCH_POINTS }
+    }
+
+    fn pair_error(&self) -> Option<f64> {
+        self.fpga.pair_error
     }
 
     fn costs(&self) -> Vec<Cost> {

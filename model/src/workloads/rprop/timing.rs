@@ -1,8 +1,8 @@
 //! The time of a training run: counts for each phase, times fitted costs.
 
 use super::counts::{FIRST_GRADIENT, FORWARD_PRODUCTS, Network, Product, copied_bytes, multiply_adds};
-use super::{Variant, parameter};
-use crate::calibration::{Measured, Source};
+use super::{Variant, parameter, parameters};
+use crate::evidence::{Measured, Source, by_design, pair_error, spread};
 use crate::fit::{self, Cost, Coverage, Sample, Spread, Term, dot};
 use crate::{Device, Result};
 
@@ -75,19 +75,22 @@ pub const LAUNCH: usize = 0;
 pub const TILE_START: usize = 1;
 pub const BYTE: usize = 2;
 pub const HOST_TANH: usize = 3;
-pub const DEVICE_STEP: usize = 4;
+pub const PADDING_TANH: usize = 4;
+pub const DEVICE_STEP: usize = 5;
 /// The terms from here on are the host's other work.
-pub const FIRST_OF_HOST: usize = 5;
+pub const FIRST_OF_HOST: usize = 6;
 
-impl Platform<8> for Fpga {
+impl Platform<10> for Fpga {
     const GROUP: &str = "FPGA time";
-    const TERMS: [Term; 8] = [
+    const TERMS: [Term; 10] = [
         ("launch", "s"),
         ("launch, for each row of a tile", "s"),
         ("byte copied", "s"),
         ("tanh call on the host", "s"),
+        ("tanh call on a cell of padding", "s"),
         ("multiply-add on one lane", "s"),
         ("pattern handled for a product", "s"),
+        ("derivative on a padded cell", "s"),
         LOADING,
         START,
     ];
@@ -97,25 +100,38 @@ impl Platform<8> for Fpga {
     }
 
     #[inline]
-    fn counts(&self, design: &[f64]) -> Phases<8> {
+    fn counts(&self, design: &[f64]) -> Phases<10> {
         let network = Network::of(design);
         let (block, epochs) = (design[parameter::BLOCK_SIZE], network.epochs);
         let per_lane = 1.0 / (block * design[parameter::WORK_ITEMS] * design[parameter::COMPUTE_UNITS]);
-        let phase = |products: &[Product], tanh_calls: f64| {
+        let phase = |products: &[Product], [tanh, padding, derivatives]: [f64; 3]| {
             let launches = epochs * products.len() as f64;
             let (bytes, steps) = (epochs * copied_bytes(products), epochs * multiply_adds(products) * per_lane);
-            [launches, launches * block, bytes, epochs * tanh_calls, steps, launches * network.patterns, 0.0, 0.0]
+            [
+                launches,
+                launches * block,
+                bytes,
+                tanh,
+                padding,
+                steps,
+                launches * network.patterns,
+                derivatives,
+                0.0,
+                0.0,
+            ]
         };
         let products = network.products(block);
-        let tanh_calls = if Variant::of(design) == Variant::Kernel { network.activations() } else { 0.0 };
+        // The host's element-wise passes run over the padded matrices. tanh of the padding's zeros takes a short cut.
+        let (real, padded) = (epochs * network.activations(), epochs * network.padded_activations(&products));
+        let on_host = f64::from(Variant::of(design) == Variant::Kernel);
         [
-            phase(&products[..FORWARD_PRODUCTS], tanh_calls),
-            phase(&products[FORWARD_PRODUCTS..], 0.0),
-            [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, network.patterns, 1.0],
+            phase(&products[..FORWARD_PRODUCTS], [on_host * real, on_host * (padded - real), 0.0]),
+            phase(&products[FORWARD_PRODUCTS..], [0.0, 0.0, padded]),
+            [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, network.patterns, 1.0],
         ]
     }
 
-    fn floors(&self) -> [f64; 8] {
+    fn floors(&self) -> [f64; 10] {
         std::array::from_fn(|term| if term == DEVICE_STEP { self.cycle_s } else { 0.0 })
     }
 }
@@ -133,7 +149,8 @@ pub struct Fitted<const N: usize> {
 }
 
 impl<const N: usize> Fitted<N> {
-    pub fn new(platform: &impl Platform<N>, runs: &[Measured]) -> Self {
+    /// What the runs cannot determine is taken from the `published` costs.
+    pub fn new(platform: &impl Platform<N>, runs: &[Measured], published: Option<&[f64; N]>) -> Self {
         // Runs that come near the floors were made on a faster machine than the device file describes.
         let floor_of = |run: &Measured| dot(&whole(&platform.counts(&run.design)), &platform.floors());
         let has_floors = runs.iter().all(|run| run.get("total_s") > 2.0 * floor_of(run));
@@ -154,7 +171,8 @@ impl<const N: usize> Fitted<N> {
                 samples.push(sample(whole(&phases), total));
             }
         }
-        Self { extra: fit::fit(&samples), has_floors, samples }
+        let published = published.map(|costs| std::array::from_fn(|term| (costs[term] - floors[term]).max(0.0)));
+        Self { extra: fit::refit(&samples, published.as_ref()), has_floors, samples }
     }
 
     fn costs(&self, platform: &impl Platform<N>) -> [f64; N] {
@@ -170,9 +188,15 @@ impl<const N: usize> Fitted<N> {
 pub fn held_out<const N: usize, F: PartialEq>(
     platform: &impl Platform<N>,
     runs: &[Measured],
+    published: Option<&[f64; N]>,
     fold: impl Fn(usize, &Measured) -> F,
 ) -> Vec<f64> {
-    fit::cross_validate(runs, fold, |kept| Fitted::new(platform, kept), |fit, run| fit.total_s(platform, &run.design))
+    fit::cross_validate(
+        runs,
+        fold,
+        |kept| Fitted::new(platform, kept, published),
+        |fit, run| fit.total_s(platform, &run.design),
+    )
 }
 
 /// The fitted time model of one platform, bound to the device in question.
@@ -181,6 +205,7 @@ pub struct Timing<P, const N: usize> {
     pub costs: [f64; N],
     pub coverage: Coverage<11>,
     pub spread: Spread,
+    pub pair_error: Option<f64>,
     fitted: Fitted<N>,
 }
 
@@ -197,14 +222,18 @@ pub fn features(design: &[f64]) -> [f64; 11] {
 }
 
 impl<P: Platform<N>, const N: usize> Timing<P, N> {
-    pub fn new(source: &Source, device: &Device) -> Result<Self> {
+    pub fn new((own, published): (Option<Source>, Source), device: &Device) -> Result<Self> {
+        let published_on = P::on(published.device)?;
+        let prior = own.is_some().then(|| Fitted::new(&published_on, &published.rows, None).costs(&published_on));
+        let source = own.unwrap_or(published);
         let (measured_on, platform) = (P::on(source.device)?, P::on(device)?);
-        let fitted = Fitted::new(&measured_on, &source.rows);
-        let measured = source.rows.iter().map(|run| run.get("total_s"));
+        let fitted = Fitted::new(&measured_on, &source.rows, prior.as_ref());
+        let predictions = held_out(&measured_on, &source.rows, prior.as_ref(), by_design(&source.rows));
         Ok(Self {
             costs: fitted.costs(&platform),
             coverage: Coverage::new(source.rows.iter().map(|run| features(&run.design)), source.carried),
-            spread: Spread::new(held_out(&measured_on, &source.rows, fit::one_out).into_iter().zip(measured)),
+            spread: spread(&source.rows, "total_s", &predictions),
+            pair_error: pair_error(&parameters(), &source.rows, "total_s", &predictions),
             platform,
             fitted,
         })

@@ -1,11 +1,10 @@
 //! The model against the thesis.
 
 use super::timing::{Arm, Fitted, Fpga, Platform, held_out};
-use super::{Rprop, Variant, parameter, resources};
-use crate::calibration::{Evidence, Measured};
-use crate::fit::{cross_validate, one_out};
+use super::{Rprop, Variant, area, parameter};
+use crate::evidence::{Evidence, Measured, by_design};
 use crate::validation::{Check, Comparison, Method, Validation, near};
-use crate::workloads::evaluator;
+use crate::workload::evaluator;
 use crate::{Device, Record, Result, Setting, number, record};
 
 const NAMES: [&str; 6] = ["variant", "block_size", "work_items", "patterns", "hidden1", "hidden2"];
@@ -16,10 +15,10 @@ fn check(subject: &str, metric: &str, method: Method, rows: &[Measured], predict
 }
 
 fn time_checks<const N: usize>(subject: &str, platform: &impl Platform<N>, runs: &[Measured]) -> [Check; 2] {
-    let fitted = Fitted::new(platform, runs);
+    let fitted = Fitted::new(platform, runs, None);
     let in_sample = runs.iter().map(|run| fitted.total_s(platform, &run.design)).collect();
     [
-        check(subject, "total_s", Method::LeaveOneOut, runs, held_out(platform, runs, one_out)),
+        check(subject, "total_s", Method::LeaveOneOut, runs, held_out(platform, runs, None, by_design(runs))),
         check(subject, "total_s", Method::InSample, runs, in_sample),
     ]
 }
@@ -36,30 +35,23 @@ pub fn validate() -> Result<Validation> {
     checks.extend(time_checks("FPGA runs", &fpga, &runs));
     let geometry = |_: usize, run: &Measured| (run.design[parameter::BLOCK_SIZE], run.design[parameter::WORK_ITEMS]);
     let subject = "FPGA runs, one geometry left out";
-    checks.push(check(subject, "total_s", Method::GroupHeldOut, &runs, held_out(&fpga, &runs, geometry)));
+    checks.push(check(subject, "total_s", Method::GroupHeldOut, &runs, held_out(&fpga, &runs, None, geometry)));
     checks.extend(time_checks("ARM runs", &Arm::on(device)?, &evidence.source("total_s", is_arm).rows));
 
-    let builds = evidence.source("alms", |_| true).rows;
+    let source = evidence.source("alms", |_| true);
+    let builds = &source.rows;
     let modelled = builds.iter().map(|build| evaluate(build.record.clone())).collect::<Result<Vec<Record>>>()?;
-    for metric in resources::NAMES.into_iter().chain(["total_mw"]) {
+    for metric in area::NAMES.into_iter().chain(["total_mw"]) {
         let predictions = modelled.iter().map(|row| number(row, metric)).collect();
-        checks.push(check("builds", metric, Method::InSample, &builds, predictions));
+        checks.push(check("builds", metric, Method::InSample, builds, predictions));
     }
-    for (resource, metric) in resources::NAMES.into_iter().enumerate().take(2) {
-        let fit = |kept: &[Measured]| resources::Fitted::new(resource, kept, device);
-        let predict = |fitted: &Result<resources::Fitted>, build: &Measured| {
-            let has_tanh = Variant::of(&build.design) == Variant::KernelTanh;
-            fitted.as_ref().map_or(f64::NAN, |fitted| fitted.predict(&build.design, has_tanh))
-        };
-        checks.push(check(
-            "builds",
-            metric,
-            Method::LeaveOneOut,
-            &builds,
-            cross_validate(&builds, one_out, fit, predict),
-        ));
-        let predictions = cross_validate(&builds, geometry, fit, predict);
-        checks.push(check("builds, one geometry left out", metric, Method::GroupHeldOut, &builds, predictions));
+    for (resource, metric) in area::NAMES.into_iter().enumerate().take(3) {
+        for (subject, method, groups) in [
+            ("builds, the geometry's other variant kept", Method::LeaveOneOut, area::circuits(builds)),
+            ("builds, one geometry left out", Method::GroupHeldOut, area::geometries(builds)),
+        ] {
+            checks.push(check(subject, metric, method, builds, area::held_out(resource, &source, None, groups)));
+        }
     }
 
     let speedup = |design: Record| evaluate(design).map(|row| number(&row, "speedup"));

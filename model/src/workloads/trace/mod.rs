@@ -45,7 +45,7 @@ impl Workload for Trace {
             device: "de1-soc".into(),
             parameters: [parameter::columns(), memory::parameters("svm")].concat(),
             metrics: metric::columns(),
-            bottlenecks: super::names(&["memory", "translation", "copies", "host"]),
+            bottlenecks: crate::workload::names(&["memory", "translation", "copies", "host"]),
             presentation: Presentation::new("total_s", &["kernel_s", "copy_s", "host_s"], "alms", "lsu"),
         }
     }

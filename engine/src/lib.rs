@@ -1,0 +1,38 @@
+//! Each operation that a user can ask for, once. The routes and the command line only carry arguments and answers.
+//!
+//! Operations on stored sweeps are methods of [`Engine`]. Those that need no database are plain functions.
+
+mod ask;
+mod calibrate;
+pub mod catalogue;
+mod engine;
+mod extend;
+mod import;
+mod origin;
+pub mod predict;
+mod priors;
+mod progress;
+mod queues;
+mod resolve;
+mod results;
+mod sources;
+mod status;
+mod submit;
+pub mod suggest;
+mod tell;
+mod told;
+
+pub use ask::{Asked, trial_record};
+pub use calibrate::{Calibrated, CalibrationRequest};
+pub use engine::{Engine, blocking};
+pub use extend::Extended;
+pub use import::{ImportRequest, checked_name};
+pub use origin::{DEFAULT_TIMEOUT_S, Origin, Registry};
+pub use progress::{Progress, SearchProgress, Step};
+pub use queues::{QueueKind, is_private, private_queue, shared_queue};
+pub use resolve::{evaluate_one, plan_of, resolve, verify};
+pub use results::Download;
+pub use socsweep_store::{Error, Result};
+pub use status::{Blocker, Definition, SweepState};
+pub use submit::Submission;
+pub use tell::{Recorded, Tell};

@@ -1,0 +1,127 @@
+//! Reads one told row: which design it is, and what it says of it.
+
+use serde_json::Value;
+use socsweep_model::error::excerpt;
+use socsweep_model::feasibility::{self, Verdict, is_no_result, is_pending};
+use socsweep_model::schema::{STATUS, blank_inactive, record_of};
+use socsweep_model::sweep::Plan;
+use socsweep_model::text::{json_number, plain};
+use socsweep_model::{Invalid, Record, Result, Role, Schema};
+
+/// What `ask` and `trials` print beside a design and its results. A table that was made from theirs may still have it.
+const BOOKKEEPING: [&str; 9] =
+    ["trial", "origin", "worker", "started_at", "finished_at", "chance_to_build", "source", "row_id", "log"];
+const EXPECTATIONS: [&str; 3] = ["_predicted", "_low", "_high"];
+
+/// A value as it was typed, as what it spells.
+pub fn typed(value: &Value) -> Value {
+    let Some(text) = value.as_str().map(str::trim) else { return value.clone() };
+    let number = text.parse().ok().filter(|number: &f64| number.is_finite()).map(json_number);
+    let flag = || text.to_lowercase().parse::<bool>().ok().map(Value::from);
+    number.or_else(flag).unwrap_or_else(|| if text.is_empty() { Value::Null } else { value.clone() })
+}
+
+/// A row's values, sorted by what they are to the sweep.
+#[derive(Debug, Clone, Default)]
+pub struct Told {
+    pub trial: Option<i64>,
+    /// Under the sweep's own names.
+    pub knobs: Record,
+    pub results: Record,
+    pub is_pending: bool,
+}
+
+impl Told {
+    pub fn of(schema: &Schema, row: &Record) -> Result<Self> {
+        let mut told = Self::default();
+        let is_expectation = |name: &str| {
+            EXPECTATIONS.iter().any(|end| {
+                name.strip_suffix(end)
+                    .is_some_and(|stem| schema.presentation.objectives.iter().any(|it| it.eq_ignore_ascii_case(stem)))
+            })
+        };
+        for (name, given) in row {
+            let (value, column) = (typed(given), schema.position(name).map(|at| &schema.columns[at]));
+            match column {
+                _ if value.is_null() => {}
+                Some(knob) if knob.is_parameter() => {
+                    told.knobs.insert(knob.name.clone(), if knob.cell(given).is_ok() { given.clone() } else { value });
+                }
+                None if name.eq_ignore_ascii_case("trial") => {
+                    let fault =
+                        || Invalid::new("trial", format!("`{}` is not a trial's number", excerpt(&plain(given))));
+                    told.trial = Some(value.as_i64().ok_or_else(fault)?);
+                }
+                None if BOOKKEEPING.contains(&name.as_str()) || is_expectation(name) => {}
+                Some(metric)
+                    if metric.role == Role::Metric
+                        && metric.is_numeric()
+                        && !value.is_number()
+                        && !value.is_boolean() =>
+                {
+                    let word = plain(&value);
+                    told.is_pending |= is_pending(&word);
+                    if !is_pending(&word) && !is_no_result(&word) {
+                        return Err(Invalid::new(name, format!("`{}` is not a number", excerpt(&word))));
+                    }
+                }
+                _ if value.is_array() || value.is_object() => return Err(Invalid::new(name, "must be a single value")),
+                _ => drop(told.results.insert(column.map_or(name, |column| &column.name).clone(), value)),
+            }
+        }
+        told.is_pending |= feasibility::of_record(&told.results) == Verdict::Pending;
+        Ok(told)
+    }
+
+    /// Refuses a name that is nearly one of the sweep's. A table may hold both, as a report gives `luts` and `aluts`.
+    pub fn check_spelling(&self, schema: &Schema, is_table: bool) -> Result<()> {
+        let known = || schema.columns.iter().filter(|column| column.role != Role::Status).map(|column| &column.name);
+        let is_given = |name: &String| self.results.contains_key(name) || self.knobs.contains_key(name);
+        for name in self.results.keys().filter(|name| schema.position(name).is_none()) {
+            let is_near = |known: &&String| {
+                let slack = match known.len().min(name.len()) {
+                    0..3 => 0,
+                    3..8 => 1,
+                    _ => 2,
+                };
+                strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase()) <= slack
+                    && !(is_table && is_given(known))
+            };
+            if let Some(meant) = known().find(is_near) {
+                let advice = "If it is another metric, add it to the sweep's [metrics] first";
+                return Err(Invalid::new(name, format!("is not known here; did you mean `{meant}`? {advice}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_numbers(&self) -> bool {
+        self.results.iter().any(|(name, value)| value.is_number() && !STATUS.contains(&name.as_str()))
+    }
+
+    /// The design that the knobs name, and whether it is a point of the space. A knob that never varies may be left out.
+    pub fn design(&self, plan: &Plan) -> Result<(Record, bool)> {
+        let mut knobs = plan.schema.parameters().to_vec();
+        let mut cells = Vec::new();
+        for knob in &mut knobs {
+            let only = knob.swept.as_ref().filter(|_| !knob.varies()).map_or(f64::NAN, |swept| swept.min);
+            let Some(value) = self.knobs.get(&knob.name) else {
+                cells.push(only);
+                continue;
+            };
+            // A built-in workload knows all values that its parameters can have.
+            if plan.recipe.spec.evaluator.is_some() {
+                knob.admit(value);
+            }
+            cells.push(knob.cell(value).map_err(|message| Invalid::new(&knob.name, message))?);
+        }
+        blank_inactive(&knobs, &mut cells);
+        let mut applying = cells.iter().map(|&cell| if cell.is_nan() { 0.0 } else { cell }).collect::<Vec<f64>>();
+        blank_inactive(&knobs, &mut applying);
+        let is_on_grid = plan.space.index_of(&cells).is_some();
+        match (0..cells.len()).find(|&at| cells[at].is_nan() && !applying[at].is_nan()).filter(|_| !is_on_grid) {
+            Some(at) => Err(Invalid::new(&knobs[at].name, "a value is needed, or else the number of a `trial`")),
+            None => Ok((record_of(&knobs, &cells), is_on_grid)),
+        }
+    }
+}

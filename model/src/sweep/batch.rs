@@ -1,0 +1,102 @@
+//! Evaluates a range of a sweep's points into a chunk.
+
+use super::plan::Plan;
+use crate::chunk::ChunkWriter;
+use crate::{Model, Outcome, Result};
+use serde::{Deserialize, Serialize};
+use socsweep_space::sweep::Strategy;
+
+/// A range of positions in the order of the search.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Batch {
+    pub start: u64,
+    pub end: u64,
+    /// The batch stops once it has this many rows.
+    pub quota: u64,
+}
+
+impl Batch {
+    /// The batch of a guided search that is one point of the space.
+    pub fn of_point(index: u64) -> Self {
+        Self { start: index, end: index + 1, quota: 1 }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct BatchResult {
+    pub chunk: Vec<u8>,
+    pub rows: u64,
+    /// How far the batch advances the sweep's progress.
+    pub points: u64,
+    /// A bit for each constraint that some point met.
+    pub constraints_met: u32,
+    pub new_metrics: Vec<String>,
+}
+
+impl Plan {
+    /// The designs of a batch that meet the constraints on parameters, and a bit for each constraint that one met.
+    pub fn designs(&self, batch: Batch) -> (Vec<Vec<f64>>, u32) {
+        let (order, mut met) = (self.order(), 0);
+        let points = (batch.start..batch.end.min(self.space.len())).map(|position| self.space.point(order(position)));
+        let valid = points.filter(|design| self.broken(true, design, &mut met).is_none());
+        (valid.take(batch.quota as usize).collect(), met)
+    }
+
+    /// Evaluates a batch. Gives `None` if `stop` turns true on the way.
+    pub fn evaluate(&self, batch: Batch, model: &dyn Model, stop: &dyn Fn() -> bool) -> Result<Option<BatchResult>> {
+        let parameters = self.schema.parameters().len();
+        let status = parameters + self.schema.metrics().len();
+        let mut writer = ChunkWriter::new(self.schema.columns.iter().map(|column| column.name.as_str()));
+        let mut cells = vec![f64::NAN; self.schema.columns.len()];
+        let mut outcome = Outcome::new(status - parameters);
+        let mut result = BatchResult::default();
+        let order = self.order();
+        let check_every = if model.batch_points() >= crate::workload::FAST_BATCH_POINTS { 1024 } else { 1 };
+        for position in batch.start..batch.end.min(self.space.len()) {
+            if writer.rows() == batch.quota {
+                break;
+            } else if position & (check_every - 1) == 0 && stop() {
+                return Ok(None);
+            }
+            self.space.write(order(position), &mut cells);
+            if self.broken(true, &cells, &mut result.constraints_met).is_some() {
+                continue;
+            }
+            outcome.reset();
+            model.evaluate(&cells[..parameters], &mut outcome)?;
+            cells[parameters..status].copy_from_slice(&outcome.metrics);
+            self.formulas.fill(&mut cells);
+            self.check_capacities(&cells, &mut outcome);
+            cells[status..status + 6].copy_from_slice(&outcome.status_cells());
+            if let Some(constraint) = self.broken(false, &cells, &mut result.constraints_met) {
+                if !self.keeps_broken() {
+                    continue;
+                } else if outcome.fits {
+                    outcome.reject(&format!("breaks the constraint `{}`", constraint.text));
+                    cells[status] = 0.0;
+                }
+            }
+            cells[status + 1] = writer.text_cell(status + 1, &outcome.reason);
+            for (at, note) in (status + 6..).zip(&outcome.notes) {
+                cells[at] = writer.text_cell(at, note);
+            }
+            let extras = self.schema.columns.len();
+            cells[extras..].fill(f64::NAN);
+            for (name, value) in &outcome.extra_metrics {
+                match result.new_metrics.iter().position(|known| known == name) {
+                    Some(at) => cells[extras + at] = *value,
+                    None => {
+                        writer.add_column(name);
+                        cells.push(*value);
+                        result.new_metrics.push(name.clone());
+                    }
+                }
+            }
+            writer.push(&cells);
+        }
+        result.rows = writer.rows();
+        result.points = if self.strategy() == Strategy::Grid { batch.end - batch.start } else { result.rows };
+        result.chunk = writer.finish();
+        Ok((!stop()).then_some(result))
+    }
+}

@@ -1,0 +1,17 @@
+//! The memory accesses that a trace is made of.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Read,
+    Write,
+    /// Goes to the host under the lock server's lock, past the data cache.
+    Atomic,
+}
+
+/// One load or store of consecutive bytes at a virtual address.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Access {
+    pub address: u64,
+    pub bytes: u32,
+    pub operation: Operation,
+}

@@ -1,0 +1,88 @@
+//! What a user's metric is known to be from its name: which way is better, and which resource of a device it uses.
+
+use crate::{Better, Column, Device};
+
+const GAINS: [&str; 40] = [
+    "fmax",
+    "freq",
+    "frequency",
+    "mhz",
+    "ghz",
+    "khz",
+    "hz",
+    "throughput",
+    "speedup",
+    "speed",
+    "scaling",
+    "bandwidth",
+    "accuracy",
+    "efficiency",
+    "performance",
+    "slack",
+    "wns",
+    "tns",
+    "fps",
+    "ops",
+    "mops",
+    "gops",
+    "tops",
+    "mflops",
+    "gflops",
+    "tflops",
+    "mmacs",
+    "gmacs",
+    "mbps",
+    "gbps",
+    "msps",
+    "snr",
+    "sqnr",
+    "psnr",
+    "enob",
+    "hit",
+    "hits",
+    "ipc",
+    "conforms",
+    "recall",
+];
+const COSTS: [&str; 24] = [
+    "time", "runtime", "latency", "delay", "period", "cycles", "s", "ms", "us", "ns", "error", "loss", "drop", "miss",
+    "misses", "power", "energy", "mw", "j", "area", "luts", "alms", "cost", "price",
+];
+/// Whatever is counted for each of these is a gain, unless it is a cost itself.
+const RATE_BASES: [&str; 13] =
+    ["s", "sec", "second", "cycle", "w", "watt", "j", "joule", "lut", "alm", "dsp", "area", "dollar"];
+
+/// Lower, unless the name is that of a rate, a clock, a slack or the like.
+pub fn direction(name: &str) -> Better {
+    let name = name.to_lowercase();
+    let (counted, base) = name.split_once("_per_").unwrap_or((&name, ""));
+    let has = |text: &str, known: &[&str]| text.split(|c: char| !c.is_alphanumeric()).any(|word| known.contains(&word));
+    // A slack is given in units of time, and a throughput such as `throughput_mb_s` ends in one.
+    let is_named_gain = has(counted, &["slack", "wns", "tns", "throughput", "bandwidth", "speedup"]);
+    let is_gain = (is_named_gain && !has(counted, &["error", "loss", "drop"]))
+        || ((has(counted, &GAINS) || has(base, &RATE_BASES)) && !has(counted, &COSTS));
+    if is_gain { Better::Higher } else { Better::Lower }
+}
+
+/// The column of a metric of which only the name is known.
+pub fn column(name: &str) -> Column {
+    Column { better: Some(direction(name)), ..Column::metric(name, name, "") }
+}
+
+/// The names that each resource goes by, the device files' among them.
+const RESOURCES: [&[&str]; 7] = [
+    &["alms", "alm", "logic_alms"],
+    &["luts", "lut", "slice_luts", "clb_luts"],
+    &["registers", "flip_flops", "ffs", "ff", "regs"],
+    &["dsps", "dsp", "dsp_blocks"],
+    &["memory_bits", "mem_bits"],
+    &["m10ks", "m10k", "ram_blocks"],
+    &["brams", "bram", "bram_18k"],
+];
+
+/// How much the device has of the resource that a metric counts.
+pub fn capacity(device: &Device, metric: &str) -> Option<f64> {
+    let metric = metric.to_lowercase();
+    let names = RESOURCES.iter().find(|names| names.contains(&metric.as_str()))?;
+    names.iter().find_map(|name| device.figures.get(&format!("capacity.{name}"))).map(|figure| figure.value)
+}

@@ -1,0 +1,145 @@
+//! The columns and the space of a sweep with an evaluator of the user's own.
+
+pub use super::candidates::Knobs;
+
+use super::axis::{Axis, as_list};
+use super::candidates::Candidates;
+use super::formulas::formulas;
+use super::space::Space;
+use super::spec::{EvaluatorKind, EvaluatorSpec, SweepSpec};
+use super::table::TableEvaluator;
+use crate::error::unknown;
+use crate::expr::Expression;
+use crate::frame::Frame;
+use crate::metrics::is_column_name;
+use crate::schema::{STATUS, position};
+use crate::{Column, Invalid, Kind, Model, Presentation, Record, Result, Role, Schema, known_metrics, limits};
+use indexmap::IndexSet;
+use serde_json::Value;
+
+pub struct Evaluator {
+    pub schema: Schema,
+    pub space: Space,
+    /// Absent where a command or a person answers.
+    pub model: Option<Box<dyn Model>>,
+    /// What was assumed about the user's table.
+    pub notes: Vec<String>,
+}
+
+pub fn build(spec: &SweepSpec, evaluator: &EvaluatorSpec, knobs: Knobs) -> Result<Evaluator> {
+    let kind = spec.kind();
+    let (field, listed) = match kind {
+        EvaluatorKind::Table => ("evaluator.table", &evaluator.table),
+        _ => ("evaluator.candidates", &evaluator.candidates),
+    };
+    let (mut parameters, space, table) = match listed {
+        Some(rows) => {
+            let frame = Frame::from_value(rows).map_err(|message| Invalid::new(field, message))?;
+            if frame.rows() == 0 {
+                return Err(Invalid::new(field, format!("must be 1 to {} rows", limits::LISTED_VALUES)));
+            }
+            let candidates = Candidates::new(&frame, &evaluator.inputs, &spec.space, knobs)?;
+            let table = (kind == EvaluatorKind::Table).then(|| TableEvaluator::new(&frame, &candidates)).transpose()?;
+            (candidates.parameters, candidates.space, table)
+        }
+        None => {
+            let mut parameters = parameters_of(&spec.space, knobs)?;
+            let space = Space::parse(&spec.space, &mut parameters)?;
+            (parameters, space, None)
+        }
+    };
+    let (mut texts, mut notes) = (Vec::new(), Vec::new());
+    let (metrics, model) = if let Some(table) = table {
+        (texts, notes) = (table.texts, table.notes);
+        (table.metrics, Some(Box::new(table.answers) as Box<dyn Model>))
+    } else if let Some(texts) = &evaluator.formulas {
+        within_limit("evaluator.formulas", texts.len())?;
+        formulas(texts, &parameters).map(|(metrics, model)| (metrics, Some(model)))?
+    } else {
+        texts.extend((kind == EvaluatorKind::Command).then(|| Column::new("log", "Log", Role::Status, Kind::Text)));
+        (named_metrics(spec, &parameters), None)
+    };
+    for name in &evaluator.problem {
+        let fault =
+            || Invalid::new("evaluator.problem", unknown("parameter", name, parameters.iter().map(|p| &p.name)));
+        let at = position(&parameters, name).ok_or_else(fault)?;
+        parameters[at].role = Role::Problem;
+    }
+    let name = |rank: usize| metrics.get(rank).filter(|metric| metric.is_numeric()).map_or("", |metric| &metric.name);
+    let mut schema = Schema::new(&parameters, &metrics, &[], Presentation::new(name(0), &[], name(1), ""));
+    schema.columns.extend(texts);
+    let mut names = IndexSet::new();
+    for name in schema.columns.iter().map(|column| &column.name) {
+        if !is_column_name(name) {
+            return Err(Invalid::new("evaluator", format!("{name:?} cannot be the name of a column")));
+        } else if !names.insert(name) {
+            return Err(Invalid::new("evaluator", format!("the column name `{name}` is used twice, or is reserved")));
+        }
+    }
+    Ok(Evaluator { schema, space, model, notes })
+}
+
+fn within_limit(field: &str, columns: usize) -> Result<()> {
+    let fault = || Invalid::new(field, format!("needs from 1 to {} columns", limits::COLUMNS));
+    (1..=limits::COLUMNS).contains(&columns).then_some(()).ok_or_else(fault)
+}
+
+/// Infers the parameters from the values that `[space]` gives them.
+fn parameters_of(space: &Record, knobs: Knobs) -> Result<Vec<Column>> {
+    within_limit("space", space.keys().map(|key| key.split(',').count()).sum())?;
+    let mut parameters = Vec::new();
+    for (key, entry) in space {
+        for (slot, name) in key.split(',').map(str::trim).enumerate() {
+            let mut column = match entry {
+                Value::Object(range) => range_column(name, range, entry),
+                _ => {
+                    Column::infer(name, Role::Design, as_list(entry).iter().filter_map(|item| as_list(item).get(slot)))
+                }
+            };
+            if knobs == Knobs::Tidied {
+                column.order_choices();
+            }
+            parameters.push(column);
+        }
+    }
+    Ok(parameters)
+}
+
+/// A range between whole numbers is one of whole numbers if it meets no others, whatever its step or factor looks like.
+fn range_column(name: &str, range: &Record, entry: &Value) -> Column {
+    let column = Column::infer(name, Role::Design, range.values().filter(|value| value.is_number()));
+    let is_bound = |key: &str| ["from", "to"].contains(&key.to_lowercase().as_str());
+    let is_whole =
+        |axis: Axis| (0..axis.len.min(limits::LISTED_VALUES as u64)).all(|at| axis.cell(at, 0).fract() == 0.0);
+    let stays_whole = range.iter().all(|(key, value)| !is_bound(key) || value.is_i64())
+        && Axis::parse(name, entry, std::slice::from_ref(&column)).is_ok_and(is_whole);
+    if stays_whole { Column { kind: Kind::Integer, ..column } } else { column }
+}
+
+/// Before a command or a person has answered, the metrics are known only from what the sweep says of them.
+fn named_metrics(spec: &SweepSpec, parameters: &[Column]) -> Vec<Column> {
+    let of_objective = |text: &String| {
+        let is_expression = text.contains(['+', '*', '/', '^', '(', '=', '`']) || text.contains(" - ");
+        let formula = text.split_once('=').filter(|(_, rest)| !rest.starts_with('=')).map_or(&**text, |(_, rest)| rest);
+        let is_declared = spec.metrics.contains_key(text);
+        if is_expression && !is_declared { Expression::names(formula) } else { vec![text.clone()] }
+    };
+    let objectives = spec.search.minimize.iter().chain(&spec.search.maximize).flat_map(of_objective);
+    let declared = spec.metrics.iter().flat_map(|(name, metric)| match &metric.formula {
+        Some(formula) => Expression::names(formula),
+        None => vec![name.clone()],
+    });
+    let mut metrics: Vec<Column> = Vec::new();
+    for name in objectives.chain(spec.constraints.iter().flat_map(|text| Expression::names(text))).chain(declared) {
+        let is_new = position(parameters, &name).is_none()
+            && position(&metrics, &name).is_none()
+            && !STATUS.contains(&name.as_str())
+            && parameters.iter().all(|parameter| parameter.choice_position(&name).is_none())
+            && !spec
+                .metrics
+                .iter()
+                .any(|(known, metric)| known.eq_ignore_ascii_case(&name) && metric.formula.is_some());
+        metrics.extend(is_new.then(|| known_metrics::column(&name)));
+    }
+    metrics
+}

@@ -1,0 +1,14 @@
+//! A sweep file, its space of designs, and the user's own evaluators.
+
+pub mod axis;
+mod candidates;
+pub mod evaluators;
+mod formulas;
+pub mod permutation;
+mod rows;
+mod space;
+mod spec;
+mod table;
+
+pub use space::Space;
+pub use spec::{EvaluatorKind, EvaluatorSpec, Measure, Mode, Schedule, Search, Strategy, SweepSpec, take_priors};

@@ -1,0 +1,69 @@
+//! Steps that are written once and expand for each database, whose connections share no type.
+
+/// Runs `$body` with `$pool` bound to whichever pool there is. The SQL is the same for both.
+macro_rules! on_pool {
+    ($pools:expr, |$pool:ident| $body:expr) => {
+        match $pools {
+            $crate::connect::Pool::Sqlite($pool) => $body,
+            $crate::connect::Pool::Postgres($pool) => $body,
+        }
+    };
+}
+
+/// Opens and queues as many of a sweep's waiting batches as its `parallel` allows, inside a transaction that has
+/// already locked the sweep's row.
+macro_rules! release_batches {
+    ($tx:ident, $sweep:expr, $queue:expr, $parallel:expr) => {{
+        let mut room = i64::MAX;
+        if $parallel > 0 {
+            let open = sqlx::query_scalar("SELECT COUNT(*) FROM batches WHERE sweep = $1 AND status = 'open'");
+            let open: i64 = open.bind($sweep).fetch_one(&mut *$tx).await?;
+            room = ($parallel - open).max(0);
+        }
+        let release = sqlx::query_scalar(
+            "UPDATE batches SET status = 'open' WHERE sweep = $1 AND batch IN \
+             (SELECT batch FROM batches WHERE sweep = $1 AND status = 'waiting' ORDER BY batch LIMIT $2) RETURNING batch",
+        );
+        let mut released: Vec<i64> = release.bind($sweep).bind(room).fetch_all(&mut *$tx).await?;
+        released.sort();
+        let jobs: Vec<$crate::Job> = released.into_iter().map(|batch| $crate::Job { sweep: $sweep, batch: Some(batch) }).collect();
+        $tx.enqueue($queue, &jobs).await?;
+    }};
+}
+
+/// Adds batches after a sweep's others and queues them, inside a transaction.
+macro_rules! add_batches {
+    ($tx:ident, $sweep:expr, $batches:expr) => {{
+        let trials = |batch: &socsweep_model::sweep::Batch| batch.quota.min(batch.end - batch.start) as i64;
+        let count = sqlx::query_as(
+            "UPDATE sweeps SET batches_total = batches_total + $2, batches_open = batches_open + $2, \
+             trials_total = trials_total + $3 WHERE id = $1 RETURNING batches_total - $2, trials_total - $3, queue, parallel",
+        );
+        let count = count.bind($sweep).bind($batches.len() as i64).bind($batches.iter().map(trials).sum::<i64>());
+        let (mut number, mut trial, queue, parallel): (i64, i64, String, i64) = count.fetch_one(&mut *$tx).await?;
+        for group in $batches.chunks(2000) {
+            let mut insert = sqlx::QueryBuilder::new(
+                "INSERT INTO batches (sweep, batch, range_start, range_end, quota, first_trial, status) ",
+            );
+            insert.push_values(group, |mut row, batch| {
+                for value in [$sweep, number, batch.start as i64, batch.end as i64, batch.quota as i64, trial + 1] {
+                    row.push_bind(value);
+                }
+                row.push("'waiting'");
+                (number, trial) = (number + 1, trial + trials(batch));
+            });
+            insert.build().persistent(false).execute(&mut *$tx).await?;
+        }
+        release_batches!($tx, $sweep, &queue, parallel);
+    }};
+}
+
+/// Notes the names of metrics that a sweep had no column for, inside a transaction.
+macro_rules! add_metrics {
+    ($tx:ident, $sweep:expr, $names:expr) => {
+        for name in $names {
+            let insert = sqlx::query("INSERT INTO sweep_metrics (sweep, name) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+            insert.bind($sweep).bind(name).execute(&mut *$tx).await?;
+        }
+    };
+}

@@ -1,0 +1,160 @@
+//! A worker that cannot do a sweep's work says why and stands aside, so that the others go on.
+
+use crate::command;
+use socsweep_engine::verify;
+use socsweep_model::FieldError;
+use socsweep_model::sweep::{EvaluatorKind, Recipe};
+use socsweep_store::{Refusal, Result, Status, Store};
+use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// After this many passing failures in a row, they are not passing.
+const MOST_PASSING_FAILURES: u32 = 10;
+
+/// What this machine lacks for a sweep.
+pub struct Lack {
+    /// With no field, the sweep's input is not at fault.
+    pub fault: FieldError,
+    /// Waiting will not mend it.
+    pub is_final: bool,
+}
+
+fn is_runnable(program: &Path) -> bool {
+    let is_executable =
+        |path: &Path| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    match std::env::var_os("PATH") {
+        _ if program.is_absolute() => is_executable(program),
+        // A relative entry is relative to the sweep's folder, so only trying can tell.
+        Some(path) => {
+            std::env::split_paths(&path).any(|folder| folder.is_relative() || is_executable(&folder.join(program)))
+        }
+        None => true,
+    }
+}
+
+/// Looks for the files and the program that a sweep names. This blocks.
+pub fn lack(recipe: &Recipe) -> Option<Lack> {
+    let missing = |field: &str, message: String| {
+        Some(Lack { fault: FieldError { field: field.into(), message }, is_final: false })
+    };
+    let is_command = recipe.spec.kind() == EvaluatorKind::Command;
+    for file in recipe.files.values() {
+        if let Err(error) = std::fs::File::open(&file.path) {
+            return missing(&file.path, format!("cannot be read: {error}"));
+        }
+        // A trace can be huge, and is checked as it is read.
+        if let Some(fault) =
+            is_command.then(|| verify(file).err()).flatten().and_then(|faults| faults.0.into_iter().next())
+        {
+            return Some(Lack { fault, is_final: true });
+        }
+    }
+    let folder = command::folder(recipe);
+    match recipe.scripts.iter().find(|script| !folder.join(script).is_file()) {
+        _ if !is_command => None,
+        _ if !folder.is_dir() => {
+            missing("evaluator.command", format!("cannot run in {}: there is no such folder", folder.display()))
+        }
+        _ if !is_runnable(&command::program(recipe)) => missing(
+            "evaluator.command",
+            format!("cannot run `{}`: no such file, or it is not executable", recipe.command[0]),
+        ),
+        script => {
+            missing("evaluator.command", format!("cannot run `{}`: no such file in {}", script?, folder.display()))
+        }
+    }
+}
+
+#[derive(Default, Clone)]
+struct Standing {
+    passing_failures: u32,
+    /// What it has told the store, and whether that was final.
+    refused: Option<(String, bool)>,
+}
+
+pub struct Aside {
+    pub store: Store,
+    pub worker: String,
+    /// No other worker will come, as in `run`.
+    pub is_alone: bool,
+    standings: Mutex<HashMap<i64, Standing>>,
+}
+
+impl Aside {
+    pub fn new(store: Store, worker: String, is_alone: bool) -> Self {
+        Self { store, worker, is_alone, standings: Mutex::default() }
+    }
+
+    fn standings(&self) -> MutexGuard<'_, HashMap<i64, Standing>> {
+        self.standings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn refused(&self, sweep: i64) -> Option<(String, bool)> {
+        self.standings().get(&sweep).and_then(|standing| standing.refused.clone())
+    }
+
+    /// Whether it has given the sweep up, and no one has resumed that since.
+    pub async fn has_given_up(&self, sweep: i64) -> Result<bool> {
+        let Some((reason, is_final)) = self.refused(sweep) else { return Ok(false) };
+        if self.store.refusals(sweep).await?.iter().all(|refusal| refusal.worker != self.worker) {
+            self.standings().remove(&sweep);
+            return Ok(false);
+        } else if is_final {
+            // The workers that were able may have left since.
+            self.fail_if_all_refuse(sweep, &FieldError { field: String::new(), message: reason }).await?;
+        }
+        Ok(is_final)
+    }
+
+    /// It has all that the sweep needs.
+    pub async fn step_in(&self, sweep: i64) -> Result<()> {
+        if self.refused(sweep).is_some_and(|(_, is_final)| !is_final) {
+            self.store.withdraw_refusal(sweep, &self.worker).await?;
+            self.standings().remove(&sweep);
+        }
+        Ok(())
+    }
+
+    pub fn succeeded(&self, sweep: i64) {
+        self.standings().entry(sweep).and_modify(|standing| standing.passing_failures = 0);
+    }
+
+    pub async fn failed_in_passing(&self, sweep: i64, cause: &str) -> Result<()> {
+        tracing::warn!(sweep, worker = self.worker, cause, "a passing failure; the design will be tried again");
+        let count = {
+            let mut standings = self.standings();
+            let count = &mut standings.entry(sweep).or_default().passing_failures;
+            *count += 1;
+            *count
+        };
+        if count < MOST_PASSING_FAILURES {
+            return Ok(());
+        }
+        let message = format!("stopped after {MOST_PASSING_FAILURES} passing failures in a row: {cause}");
+        self.stand_aside(sweep, Lack { fault: FieldError { field: String::new(), message }, is_final: true }).await
+    }
+
+    pub async fn stand_aside(&self, sweep: i64, Lack { fault, is_final }: Lack) -> Result<()> {
+        if self.is_alone {
+            return self.store.end_sweep(sweep, Status::Failed, Some(&fault)).await;
+        }
+        let reason = if fault.field.is_empty() { fault.message.clone() } else { fault.to_string() };
+        if self.refused(sweep) != Some((reason.clone(), is_final)) {
+            tracing::warn!(sweep, worker = self.worker, reason, "this worker cannot take the sweep, and stands aside");
+            let refusal = Refusal { worker: self.worker.clone(), reason: reason.clone(), is_final: is_final.into() };
+            self.store.refuse(sweep, &refusal).await?;
+            self.standings().entry(sweep).or_default().refused = Some((reason, is_final));
+        }
+        if is_final { self.fail_if_all_refuse(sweep, &fault).await } else { Ok(()) }
+    }
+
+    async fn fail_if_all_refuse(&self, sweep: i64, fault: &FieldError) -> Result<()> {
+        if self.store.refused_by_all(&self.store.sweep(sweep).await?).await?.is_empty() {
+            return Ok(());
+        }
+        let fault = FieldError { message: format!("{} (on worker {})", fault.message, self.worker), ..fault.clone() };
+        self.store.end_sweep(sweep, Status::Failed, Some(&fault)).await
+    }
+}
