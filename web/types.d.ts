@@ -25,7 +25,13 @@ interface Column {
 
 interface Schema {
   columns: Column[];
-  presentation: { main: string | null; breakdown: string[]; cost: string | null; series: string | null };
+  presentation: {
+    main: string | null;
+    breakdown: string[];
+    cost: string | null;
+    series: string | null;
+    formulas?: Record<string, string>;
+  };
 }
 
 interface Description {
@@ -41,6 +47,7 @@ interface Search {
   seed?: number;
   minimize?: string[];
   maximize?: string[];
+  prior?: unknown[];
 }
 
 interface Spec {
@@ -52,6 +59,8 @@ interface Spec {
   constraints?: string[];
   space: Record<string, unknown>;
   search?: Search;
+  evaluator?: { manual?: boolean } | null;
+  metrics?: Record<string, { unit?: string; formula?: string }>;
 }
 
 interface Definition {
@@ -116,6 +125,7 @@ interface View {
 interface Page {
   total: number;
   rows: Row[];
+  notes?: string[];
 }
 
 interface Check {
@@ -139,5 +149,31 @@ interface Exploration {
   schema: Schema;
   /** The address's options, which hold the whole view. */
   options: URLSearchParams;
+  signal: AbortSignal;
+}
+
+interface SearchProgress {
+  pending: number;
+  done: number;
+  failed: number;
+  objectives: string[];
+  front: number[];
+  steps: { trial: number; gap: number | null; best: (number | null)[] }[];
+}
+
+interface Progress {
+  search: SearchProgress | null;
+  warning: string | null;
+  summary: string | null;
+}
+
+/** What the parts of a search's page share. */
+interface SearchState {
+  id: number;
+  schema: Schema;
+  search: SearchProgress;
+  trials: Row[];
+  isManual: boolean;
+  budget: number;
   signal: AbortSignal;
 }

@@ -140,7 +140,7 @@ fn real_reports_are_read() {
         assert!(std::env::var_os("CI").is_none(), "CI needs ../shared/reports");
         return eprintln!("skipped: ../shared/reports is absent");
     };
-    let reports = entries.flatten().filter(|entry| entry.file_name() != "README.md");
+    let reports = entries.flatten().filter(|entry| entry.path().is_file() && entry.file_name() != "README.md");
     let files: Vec<Upload> = reports
         .map(|entry| Upload {
             name: entry.file_name().into_string().unwrap(),

@@ -152,6 +152,12 @@ impl Encoder {
         Self { features, numbers }
     }
 
+    /// How high the numeric knobs of an encoded design are together. Factors multiply, and their logarithms add up.
+    pub fn size(&self, encoded: &[f64]) -> f64 {
+        let numeric = || self.features.iter().zip(encoded).filter(|(it, _)| matches!(it, Feature::Numeric { .. }));
+        numeric().map(|(_, value)| value).sum::<f64>() / (numeric().count().max(1) as f64).sqrt()
+    }
+
     pub fn encode(&self, design: &[f64]) -> Vec<f64> {
         let switch = |on: bool| if on { 0.7 } else { -0.7 };
         let amount = |knob: usize| amount(&self.numbers[knob], design[knob]);

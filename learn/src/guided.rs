@@ -5,7 +5,7 @@ use crate::gaussian_process::{mixture, spread_evenly};
 use crate::merit::{Front, shortfall};
 use crate::predict::Prediction;
 use crate::prior::Prior;
-use crate::surrogate::{Belief, Point, Surrogate};
+use crate::surrogate::{Belief, Surrogate};
 use crate::tune;
 use indexmap::{IndexMap, IndexSet};
 use rand::{Rng, SeedableRng};
@@ -67,8 +67,10 @@ struct Search<'a> {
     history: &'a History<'a>,
     /// The candidates, then the pending designs.
     open: Vec<&'a [f64]>,
-    open_points: Vec<Point>,
-    tried_points: Vec<Point>,
+    /// The features of the knobs, then the hints.
+ open_points: Vec<Vec<f64>>,
+ tried_points: Vec<Vec<f64>>,
+ knobs: usize,
     /// The names of the hints, with their standard deviations.
     hints: Vec<(&'a str, f64)>,
     on_metrics: Vec<&'a Expression>,
@@ -95,7 +97,7 @@ pub fn sample(goal: &Goal, history: &History, candidates: &[Vec<f64>], count: us
             >= if is_hinted {
                 tune("OPENH", 1.0)
             } else if search.hints.is_empty() {
-                tune("OPEN", 3.0)
+                tune("OPEN", 4.0)
             } else {
                 tune("OPENP", 3.0)
             } as usize;
@@ -130,12 +132,16 @@ impl<'a> Search<'a> {
         let tried = || history.results.iter().map(Vec::as_slice);
         let extras = [Extras::None, Extras::Threshold, Extras::Proportions][tune("EXTRAS", 0.0) as usize];
         let encoder = Encoder::new(goal.schema.parameters(), tried().chain(open.iter().copied()), &[], extras);
-        let point = |design: &[f64]| {
+        let tune_size = tune("SIZE", 1.0);
+ let point = |design: &[f64]| {
             let of_prior = |prior: &'a Prior| {
                 let chance = prior.has_failures.then(|| 2.0 * prior.chance(design) - 1.0);
                 (0..prior.names.len()).map(|column| prior.hint(column, design)).chain(chance).collect::<Vec<f64>>()
             };
-            Point { knobs: encoder.encode(design), hints: history.priors.iter().flat_map(of_prior).collect() }
+            let mut point = encoder.encode(design);
+ point.push(tune_size * encoder.size(&point));
+ point.extend(history.priors.iter().flat_map(of_prior));
+ point
         };
         let names = |prior: &'a Prior| {
             let columns = prior.names.iter().map(String::as_str).zip(prior.deviations.iter().copied());
@@ -146,7 +152,8 @@ impl<'a> Search<'a> {
         let constrained = on_metrics.iter().flat_map(|constraint| constraint.reads.iter().copied());
         let constrained = constrained.filter(|&at| goal.schema.columns[at].role == Role::Metric);
         Self {
-            open_points: open.iter().map(|design| point(design)).collect(),
+            knobs: encoder.encode(open[0]).len() + 1,
+ open_points: open.iter().map(|design| point(design)).collect(),
             tried_points: tried().map(point).collect(),
             hints: history.priors.iter().flat_map(names).collect(),
             modelled: goal.objectives.iter().map(|objective| objective.column).chain(constrained).collect(),
@@ -161,7 +168,7 @@ impl<'a> Search<'a> {
 
     fn same_hint(&self, column: usize) -> Option<(usize, f64)> {
         let name = &self.goal.schema.columns[column].name;
-        self.hints.iter().position(|(hint, _)| hint.eq_ignore_ascii_case(name)).map(|at| (at, self.hints[at].1))
+        self.hints.iter().position(|(hint, _)| hint.eq_ignore_ascii_case(name)).map(|at| (self.knobs + at, self.hints[at].1))
     }
 
     fn breaks(&self, row: &[f64]) -> bool {
@@ -193,17 +200,17 @@ impl<'a> Search<'a> {
         let labels: Vec<f64> = rows.iter().map(label).collect();
         let usual = (labels.iter().filter(|label| **label > 0.0).count() as f64 + 1.0) / (labels.len() as f64 + 2.0);
         let belief = Belief {
-            same: same.map(|(at, _)| (at, tune("FSLOPE", 0.6))),
+            knobs: self.knobs, same: same.map(|(at, _)| (at, tune("FSLOPE", 0.6))).or(Some((self.knobs - 1, -tune("FSIZE", 0.2)))),
             variance: tune("FVAR", 0.7),
             noise: tune("FNOISE", 0.1),
-            sharpness: tune("FDECAY", 1.5),
-            trend: tune("FTREND", 0.5),
-            hint_decay: tune("FHD", 0.3),
+            decay: tune("FDECAY", 3.0),
+            trend: tune("FTREND", 1.5),
+            spread: tune("FARD", 1.3),
         };
         let is_plain = same.is_none() && !labels.contains(&-1.0);
-        let points = rows.iter().map(|&row| &self.tried_points[row]).collect();
+        let points = rows.iter().map(|&row| self.tried_points[row].as_slice()).collect();
         match (!is_plain && !rows.is_empty())
-            .then(|| Surrogate::fit(points, &labels, self.hints.len(), &belief))
+            .then(|| Surrogate::fit(points, &labels, &belief))
             .flatten()
         {
             Some(surrogate) => {
@@ -216,7 +223,7 @@ impl<'a> Search<'a> {
                     .collect()
             }
             None => {
-                self.open_points.iter().map(|point| same.map_or(usual, |(at, _)| 0.5 + 0.4 * point.hints[at])).collect()
+                self.open_points.iter().map(|point| same.map_or(usual, |(at, _)| 0.5 + 0.4 * point[at])).collect()
             }
         }
     }
@@ -235,22 +242,22 @@ impl<'a> Search<'a> {
         // On a log scale a gain is a ratio, which compares across objectives as it is.
         let unit = if matches!(scale, Scale::Log(_)) || high <= low { 1.0 } else { high - low };
         let seen = if values.len() < 2 { 0.0 } else { mixture(values.iter().map(|&value| (value, 0.0))).1 };
-        let variance = tune("VSEEN", 0.3) * seen + tune("VFLOOR", 0.3) * unit * unit / (1 + values.len()) as f64;
+        let variance = tune("VSEEN", 0.3) * seen + tune("VFLOOR", 0.5) * unit * unit / (1 + values.len()) as f64;
         let belief = Belief {
             same,
             variance,
-            noise: tune("NOISE", 0.003),
-            sharpness: tune("DECAY", 0.7),
+            noise: tune("NOISE", 0.005),
+            knobs: self.knobs, decay: tune("DECAY", 1.0),
             trend: tune("TREND", 1.0),
-            hint_decay: tune("HD", 0.3),
+            spread: tune("ARD", 1.3),
         };
-        let points = rows.iter().map(|&row| &self.tried_points[row]).collect();
+        let points = rows.iter().map(|&row| self.tried_points[row].as_slice()).collect();
         let beliefs = match same {
             _ if !rows.is_empty() => {
-                Surrogate::fit(points, &values, self.hints.len(), &belief)?.predict(&self.open_points)
+                Surrogate::fit(points, &values, &belief)?.predict(&self.open_points)
             }
             Some((at, slope)) if self.on_metrics.is_empty() => {
-                self.open_points.iter().map(|point| (slope * point.hints[at], 0.3 * slope)).collect()
+                self.open_points.iter().map(|point| (slope * point[at], 0.3 * slope)).collect()
             }
             _ => return None,
         };
@@ -259,16 +266,17 @@ impl<'a> Search<'a> {
 
     /// Before any model is trusted, a design is worth its distance from the others and its chance to build.
     fn clearances(&self, chances: &[f64], taken: &[usize]) -> Vec<f64> {
-        let others: Vec<&Point> =
+        let others: Vec<&Vec<f64>> =
             self.tried_points.iter().chain(taken.iter().map(|&at| &self.open_points[at])).collect();
-        let distance = |a: &Point, b: &Point| {
-            a.knobs.iter().zip(&b.knobs).chain(a.hints.iter().zip(&b.hints)).map(|(a, b)| (a - b).abs()).sum::<f64>()
+        let distance = |a: &[f64], b: &[f64]| {
+            a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f64>()
         };
         let (looked, power, low) = (tune("LOOK", 64.0) as usize + taken.len(), tune("OPOW", 2.0), tune("LOW", 0.0));
-        let worth = |(at, point): (usize, &Point)| {
+        let first = tune("FIRST", 1.0);
+ let worth = |(at, point): (usize, &Vec<f64>)| {
             let clearance = others.iter().map(|other| distance(point, other)).fold(1e3, f64::min);
-            let size = point.knobs.iter().sum::<f64>() / point.knobs.len() as f64;
-            if at < looked { clearance * chances[at].powf(power) * (-low * size).exp() } else { f64::MIN }
+            let size = point[self.knobs - 1];
+            if others.is_empty() && first > 0.0 { chances[at].ln() * 3.0 - size } else if at < looked { clearance * chances[at].powf(power) * (-low * size).exp() } else { f64::MIN }
         };
         self.open_points.iter().enumerate().map(worth).collect()
     }
@@ -312,7 +320,7 @@ impl<'a> Search<'a> {
         let mut draw = || forecasts.iter().map(|_| StandardNormal.sample(&mut random)).collect::<Vec<f64>>();
         let mirrored = |normal: Vec<f64>| [normal.iter().map(|z| -z).collect(), normal];
         let normals: Vec<Vec<f64>> = (0..draws / 2).flat_map(|_| mirrored(draw())).collect();
-        let (optimism, power, mode, gpow) = (tune("OPT", 1.0), tune("POW", 2.0), tune("MODE", 0.0), tune("GPOW", 1.0));
+        let (optimism, power, mode, gpow) = (tune("OPT", 1.0), tune("POW", 2.0), tune("MODE", 1.0), tune("GPOW", 1.0));
         // Where the front may well lie.
         let mut aims: Vec<Vec<(Vec<f64>, f64)>> = vec![Vec::new(); fronts.len()];
         if mode > 0.0 {
@@ -339,6 +347,7 @@ impl<'a> Search<'a> {
         }
         let mut row = vec![f64::NAN; self.goal.schema.columns.len()];
         let knobs = self.goal.schema.parameters().len();
+ let beta = tune("BETA", 0.0) * 10.0 / (5 + self.history.results.len()) as f64;
         let worth = |design: usize| {
             let front = &fronts[problems[design]];
             row[..knobs].copy_from_slice(&self.open[design][..knobs]);
@@ -371,7 +380,7 @@ impl<'a> Search<'a> {
                     nearest = nearest.max(gain);
                 }
             }
-            let success = chances[design].powf(power);
+            let success = chances[design].powf(power) * libm::exp(-beta * self.open_points[design][self.knobs - 1]);
             // Where no draw gains, the nearest miss goes first.
             if total > 0.0 { total * success } else { (nearest - 1e-9) / success }
         };

@@ -7,6 +7,7 @@ import { builder } from "./pages/builder.js";
 import { compare } from "./pages/compare.js";
 import { design } from "./pages/design.js";
 import { measurements } from "./pages/measurements.js";
+import { searchBuilder } from "./pages/search-builder.js";
 import { sweep } from "./pages/sweep.js";
 import { sweeps } from "./pages/sweeps.js";
 import { validation } from "./pages/validation.js";
@@ -17,6 +18,8 @@ const PAGES = [
   [/^\/new$/, builder],
   [/^\/sweeps\/(\d+)$/, sweep],
   [/^\/sweeps\/(\d+)\/designs\/(\d+)$/, design],
+  [/^\/new-search$/, searchBuilder],
+  [/^\/sweeps\/(\d+)\/extend$/, searchBuilder],
   [/^\/compare$/, compare],
   [/^\/measurements$/, measurements],
   [/^\/validation$/, validation],

@@ -6,7 +6,20 @@ import { alertBox, checkbox, h, select } from "../dom.js";
 import { choices, isParameter, metrics, show, swept, title } from "../format.js";
 import { viewChart } from "../view-chart.js";
 
-const CHART_OPTIONS = ["x", "y", "z", "series", "fix", "aggregate", "all_problems", "with", "xscale", "yscale"];
+const CHART_OPTIONS = [
+  "minimize",
+  "maximize",
+  "x",
+  "y",
+  "z",
+  "series",
+  "fix",
+  "aggregate",
+  "all_problems",
+  "with",
+  "xscale",
+  "yscale",
+];
 
 /** A list for each parameter off the axes, to hold it at one value.
  * @param {Exploration} exploration @param {(string | null | undefined)[]} shown */
@@ -109,6 +122,27 @@ const scaleOptions = ({ options }) =>
     option(`${axis.toUpperCase()} scale`, `${axis}scale`, ["auto", "linear", "log"], options.get(`${axis}scale`)),
   );
 
+/** Which way each metric on an axis is better, for those that socsweep cannot know.
+ * @param {Exploration} exploration @param {(Axis | null | undefined)[]} axes */
+function directions({ schema, options }, axes) {
+  const listed = (/** @type {string} */ key) => options.get(key)?.split(",") ?? [];
+  const direction = (/** @type {Column} */ { name, label, better }) => {
+    const chosen = ["minimize", "maximize"].find((key) => listed(key).includes(name));
+    const ways = [
+      ["minimize", "lower"],
+      ["maximize", "higher"],
+    ];
+    return select(`Better ${label}`, ways, chosen ?? (better === "higher" ? "maximize" : "minimize"), (way) => {
+      const names = (/** @type {string} */ key) =>
+        [...listed(key).filter((other) => other !== name), ...(key === way ? [name] : [])].join(",") || null;
+      change({ minimize: names("minimize"), maximize: names("maximize") });
+    });
+  };
+  return metrics(schema)
+    .filter(({ name }) => axes.some((axis) => axis?.name === name))
+    .map(direction);
+}
+
 /** @param {Schema} schema */
 const axisChoices = (schema) => choices(swept(schema).length ? swept(schema) : schema.columns.filter(isParameter));
 
@@ -126,6 +160,7 @@ export async function comparison(exploration) {
     option("Against", "x", axisChoices(schema), view?.x.name),
     seriesOption(exploration),
     holders(exploration, [view?.x.name, seriesOf(exploration)]),
+    directions(exploration, [view?.y]),
     scaleOptions(exploration),
     measured.length > 0 &&
       option(
@@ -151,6 +186,7 @@ export function scatter(exploration) {
         .filter((column) => column.role === "design")
         .map((column) => column.name),
     ),
+    directions(exploration, [view?.x, view?.y]),
     scaleOptions(exploration),
     hasProblems &&
       checkbox("All problems", options.has("all_problems"), (all) => change({ all_problems: all ? "true" : null })),
@@ -174,6 +210,7 @@ export function heatmap(exploration) {
       options.get("aggregate"),
     ),
     holders(exploration, [view?.x.name, view?.y.name]),
+    directions(exploration, [view?.z]),
   ]);
 }
 

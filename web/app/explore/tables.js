@@ -44,7 +44,7 @@ function pager(offset, total, what) {
 /** @param {number} id @param {Column[]} columns @param {Row[]} rows @param {(column: Column) => Child} head */
 function designTable(id, columns, rows, head) {
   const standing = (/** @type {Row} */ row) =>
-    row.rank === 1 ? `best${row.tied ? ", tied" : ""}` : row.tied ? "tied" : "";
+    row.rank === 1 ? `best${row.tied ? ", tied" : ""}${row.untested ? ", untested" : ""}` : row.tied ? "tied" : "";
   const line = (/** @type {Row} */ row) => [
     [h("a", { href: designAddress(id, row.row_id) }, "Open"), " ", h("strong", {}, standing(row))],
     ...columns.map((column) => cell(column, row)),
@@ -85,6 +85,7 @@ export async function rowTable(exploration) {
   return [
     h("div", { class: "row" }, h("div", { class: "grow" }, front), formats.map(download)),
     h("details", { open: options.has("columns") }, h("summary", {}, "Choose columns"), schema.columns.map(toggle)),
+    page.notes?.map((text) => note(text)),
     page.total === 0
       ? empty("No row passes these filters.")
       : [designTable(id, columns, page.rows, head), pager(offset, page.total, "Rows")],
@@ -116,9 +117,8 @@ export async function best(exploration) {
   ];
   return [
     h("div", { class: "row controls" }, controls),
-    note(
-      "The filters above are the limits. Each problem has its own best design; those within its 90% interval are tied with it.",
-    ),
+    note("The filters above are the limits. Each problem has its own best design."),
+    page.notes?.map((text) => note(text)),
     page.total === 0
       ? empty("No design fits and meets these limits.")
       : [

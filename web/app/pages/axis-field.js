@@ -5,7 +5,7 @@ import { show, title } from "../format.js";
 
 /** Reads `4, 8, 16`, `4..64 step 4`, `256..65536 x4` or JSON. What it cannot read, the server names.
  * @param {string} text @returns {unknown} */
-function parseAxis(text) {
+export function parseAxis(text) {
   const value = (/** @type {string} */ item) =>
     item.trim() !== "" && Number.isFinite(Number(item)) ? Number(item) : item.trim();
   const range = /^(\S+?)\s*\.\.\s*([^\sx×]+)\s*(?:(step|[x×])\s*(\S+))?$/.exec(text);
@@ -24,7 +24,7 @@ function parseAxis(text) {
 }
 
 /** @param {unknown} axis */
-function axisText(axis) {
+export function axisText(axis) {
   if (Array.isArray(axis)) return axis.some(Array.isArray) ? JSON.stringify(axis) : axis.join(", ");
   if (typeof axis !== "object" || axis === null) return String(axis ?? "");
   const { from, to, step, factor } = /** @type {Record<string, number>} */ (axis);

@@ -13,7 +13,7 @@ function preview(rows) {
   return table(
     "Rows",
     names,
-    rows.slice(0, PREVIEW_ROWS).map((row) => names.map((name) => show(row[name]))),
+    rows.map((row) => names.map((name) => show(row[name]))),
   );
 }
 
@@ -42,15 +42,15 @@ function uploadForm(workloads, refresh) {
       decimal: chosen.decimal || null,
       pattern: inputs.pattern.value || null,
     };
-    /** @type {{added: number, rows: Row[], notes: string[]}} */
+    /** @type {{added: number, total: number, rows: Row[], notes: string[]}} */
     const answer = await call(
-      `/measurements?${query({ ...given, dataset: inputs.dataset.value, dry_run: String(dryRun.checked) })}`,
+      `/measurements?${query({ ...given, dataset: inputs.dataset.value, limit: PREVIEW_ROWS, dry_run: String(dryRun.checked) })}`,
       { method: "POST", body },
     );
     const outcome = dryRun.checked ? "Nothing was stored." : `${show(answer.added)} of them are new.`;
     fill(
       result,
-      h("p", {}, `Understood ${show(answer.rows.length)} rows. ${outcome}`),
+      h("p", {}, `Understood ${show(answer.total)} rows. ${outcome}`),
       answer.notes.map((text) => note(text)),
       preview(answer.rows),
     );
@@ -105,24 +105,23 @@ function calibrateForm(dataset, workload, result, refresh) {
 export async function measurements() {
   const [stored, result] = [h("div"), h("div", { "aria-live": "polite" })];
   async function refresh() {
-    /** @type {[{dataset: string, workload: string}[], {name: string, version: number, workload: string}[]]} */
-    const [rows, calibrations] = await Promise.all([call("/measurements"), call("/calibrations")]);
-    const sets = [...new Map(rows.map((row) => [`${row.dataset}/${row.workload}`, row])).values()].map(
-      ({ dataset, workload }) => [
-        dataset,
-        workload || "–",
-        show(rows.filter((row) => row.dataset === dataset && row.workload === workload).length),
-        workload && calibrateForm(dataset, workload, result, refresh),
-        button(
-          "Delete",
-          () =>
-            confirm(`Delete the data set "${dataset}"?`) &&
-            call(`/measurements/${encodeURIComponent(dataset)}`, { method: "DELETE" }).then(refresh, (error) =>
-              alert(message(error)),
-            ),
-        ),
-      ],
-    );
+    /** @type {[{dataset: string, workload: string, rows: number}[], {name: string, version: number, workload: string}[]]} */
+    const [datasets, calibrations] = await Promise.all([call("/datasets"), call("/calibrations")]);
+    const sets = datasets.map(({ dataset, workload, rows }) => [
+      dataset,
+      workload || "–",
+      show(rows),
+      workload && calibrateForm(dataset, workload, result, refresh),
+      button(
+        "Delete",
+        () =>
+          confirm(`Delete the ${show(rows)} rows of "${dataset}"${workload && ` for ${workload}`}?`) &&
+          call(`/measurements/${encodeURIComponent(dataset)}?${query({ workload })}`, { method: "DELETE" }).then(
+            refresh,
+            (error) => alert(message(error)),
+          ),
+      ),
+    ]);
     fill(
       stored,
       sets.length
@@ -138,7 +137,7 @@ export async function measurements() {
   /** @type {[Description[], void]} */
   const [workloads] = await Promise.all([call("/workloads"), refresh()]);
   const help = note(
-    "CSV, TSV and XLSX tables, Quartus fit summaries, Intel OpenCL reports, Vivado utilization reports and HLS csynth.xml files.",
+    "CSV, TSV, XLSX and Parquet tables, Quartus fit summaries, Intel OpenCL reports, Vivado utilization reports and HLS csynth.xml files.",
   );
   return [
     h("h1", {}, "Measurements"),

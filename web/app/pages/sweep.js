@@ -6,6 +6,7 @@ import { alertBox, card, empty, fill, form, h, labelled, note } from "../dom.js"
 import { breakdown, comparison, heatmap, importance, scatter } from "../explore/charts.js";
 import { parallel } from "../explore/parallel.js";
 import { best, rowTable } from "../explore/tables.js";
+import { searchView } from "../search/view.js";
 import { actions, isOver, progress } from "../sweep-status.js";
 
 /** @type {[string, string, (exploration: Exploration) => Promise<Child>][]} */
@@ -66,16 +67,16 @@ function filterBar({ id, schema, options }) {
   );
 }
 
-/** Keeps the status live, and draws the page again when the first rows or the end come.
- * @param {Sweep} sweep @param {HTMLElement} status @param {AbortSignal} signal */
-function follow(sweep, status, signal) {
+/** Keeps the status live, and draws the page again when the first rows or the end come, or any row of a search.
+ * @param {Sweep} sweep @param {HTMLElement} status @param {AbortSignal} signal @param {boolean} isSearch */
+function follow(sweep, status, signal, isSearch) {
   const events = new EventSource(`${API}/sweeps/${sweep.id}/events`);
   signal.addEventListener("abort", () => events.close());
   events.addEventListener("message", (event) => {
     /** @type {Sweep} */
     const now = JSON.parse(event.data);
     fill(status, progress(now));
-    if (isOver(now) || (sweep.rows === 0 && now.rows > 0)) {
+    if (isOver(now) || ((isSearch || sweep.rows === 0) && now.rows !== sweep.rows)) {
       events.close();
       redraw();
     }
@@ -84,18 +85,23 @@ function follow(sweep, status, signal) {
 
 /** @param {AbortSignal} signal @param {URLSearchParams} options @param {number[]} ids */
 export async function sweep(signal, options, [id]) {
-  /** @type {[Sweep, Definition, WorkerInfo[]]} */
-  const [state, { schema, toml }, workers] = await Promise.all([
+  /** @type {[Sweep, Definition, WorkerInfo[], Progress]} */
+  const [state, definition, workers, trace] = await Promise.all([
     call(`/sweeps/${id}`),
     call(`/sweeps/${id}/definition`),
     call("/workers"),
+    call(`/sweeps/${id}/progress`),
   ]);
+  const { schema, toml, spec } = definition;
   const exploration = { id, schema, options, signal };
   const status = h("div", { class: "row" }, progress(state));
-  if (!isOver(state) && !signal.aborted) follow(state, status, signal);
 
   const offered = VIEWS.filter(([key]) => key !== "breakdown" || schema.presentation.breakdown.length > 0);
+  if (trace.search?.objectives.length)
+    offered.unshift(["search", "Search", () => searchView(exploration, definition, trace)]);
   const [chosen, , view] = offered.find(([key]) => key === options.get("view")) ?? offered[0];
+  const isSearch = chosen === "search";
+  if (!isOver(state) && !signal.aborted) follow(state, status, signal, isSearch);
   const reset = Object.fromEntries([...options.keys()].filter((key) => key !== "filter").map((key) => [key, null]));
   const tabs = offered.map(([key, label]) =>
     h(
@@ -105,19 +111,22 @@ export async function sweep(signal, options, [id]) {
     ),
   );
   const body =
-    state.rows === 0
+    state.rows === 0 && !isSearch
       ? empty(isOver(state) ? "This sweep has no rows." : "Waiting for the first results…")
       : await view(exploration).catch(alertBox);
   const origin = [state.workload, state.device, state.calibration, `model version ${state.model_version}`]
     .filter(Boolean)
     .join(" · ");
-  const isUnserved = !isOver(state) && !workers.some((worker) => worker.queue === state.queue);
+  const views = h("nav", { "aria-label": "Views" }, tabs);
+  const isUnserved =
+    !isOver(state) && !spec.evaluator?.manual && !workers.some((worker) => worker.queue === state.queue);
   return [
     h(
       "div",
       { class: "row" },
       h("div", { class: "grow" }, h("h1", {}, state.name), note(`Sweep ${id} · ${origin}`)),
       status,
+      spec.evaluator?.manual && h("a", { class: "button", href: `#/sweeps/${id}/extend` }, "Extend"),
       actions(state),
     ),
     state.error && alertBox([state.error_field, state.error].filter(Boolean).join(": ")),
@@ -127,8 +136,9 @@ export async function sweep(signal, options, [id]) {
         h("code", {}, "socsweep worker"),
         " on a machine that can run it.",
       ),
-    card(null, filterBar(exploration)),
-    card(null, h("nav", { "aria-label": "Views" }, tabs), body),
+    isSearch
+      ? [views, body]
+      : [trace.warning && alertBox(trace.warning), card(null, filterBar(exploration)), card(null, views, body)],
     h(
       "details",
       {},

@@ -64,7 +64,8 @@ export async function sweeps(signal) {
     "div",
     { class: "row" },
     h("h1", { class: "grow" }, "Sweeps"),
-    h("a", { class: "button primary", href: "#/new" }, "New sweep"),
+    h("a", { class: "button primary", href: "#/new" }, "Sweep a model"),
+    h("a", { class: "button primary", href: "#/new-search" }, "Search your own design"),
   );
   return [heading, card(null, parts[0].element), card("Workers", parts[1].element)];
 }
