@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("SOCSWEEP_BINARY", str(ROOT / "target/release/socsweep"))
-SPECTOR = ROOT.parent / "shared/spector"
+SHARED = ROOT.parent / "shared"
 
 
 @dataclass

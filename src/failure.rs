@@ -1,6 +1,7 @@
 //! Why a command failed, which decides its exit status.
 
 use socsweep_model::Invalid;
+use std::io::Write;
 
 #[derive(Debug)]
 pub enum Failure {
@@ -20,7 +21,9 @@ impl Failure {
             Self::Other(message) => (message, 1),
             Self::OutputClosed => return 0,
         };
-        message.lines().for_each(|line| crate::output::say(format!("error: {line}")));
+        for line in message.lines() {
+            writeln!(std::io::stderr(), "error: {line}").ok();
+        }
         status
     }
 }

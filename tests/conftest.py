@@ -112,3 +112,26 @@ def command_sweep(script, points, extra=""):
 
 
 ANSWER = 'echo "{\\"y\\": $((x * x))}"'
+
+
+def skip_outside_ci(reason):
+    """CI skips nothing."""
+    assert "CI" not in os.environ, reason
+    pytest.skip(reason)
+
+
+def shared(name):
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        skip_outside_ci(f"../shared/{name} is absent")
+    return path
+
+
+def table_sweep(cli, text, inputs, extra=""):
+    """Runs a sweep whose evaluator is the table `text`, and gives its rows."""
+    cli.write("t.csv", text)
+    return cli.rows("run", cli.write("t.toml", f"{extra}\n[evaluator]\ntable = 't.csv'\ninputs = {inputs}"), "-o", "-")
+
+
+def numbers(rows, name):
+    return [float(row[name]) for row in rows]

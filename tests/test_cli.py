@@ -86,7 +86,7 @@ def test_backup_restore_and_the_move_to_postgres(either):
 
 def test_a_newer_schema_is_refused(either):
     either("list")
-    url, change = either.env["SOCSWEEP_DATABASE"], "UPDATE socsweep_migrations SET version = 9999"
+    url, change = either.env["SOCSWEEP_DATABASE"], "UPDATE socsweep_migrations SET version = 9999 + version"
     if url.startswith("postgres"):
         psql(url, change)
     else:

@@ -28,6 +28,8 @@ SWEEPS = [
 @pytest.fixture
 def small_disk():
     """A real file system of 150 MB."""
+    if os.geteuid() != 0 and "CI" not in os.environ:
+        pytest.skip("only root can mount a small disk to fill")
     as_root, folder = [] if os.geteuid() == 0 else ["sudo"], tempfile.mkdtemp()
     subprocess.run([*as_root, "mount", "-t", "tmpfs", "-o", "size=150m,mode=777", "tmpfs", folder], check=True)
     yield Path(folder)

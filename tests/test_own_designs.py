@@ -1,7 +1,6 @@
 import itertools
 import json
 import math
-import os
 import random
 import statistics
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from conftest import ANSWER, ROOT, command_sweep, until
+from conftest import ANSWER, ROOT, command_sweep, shared, until
 
 GRID = list(itertools.product([1, 2, 4, 8, 16, 32], [0, 1, 2, 4, 8], ["bram", "lutram", "ddr"]))
 
@@ -148,9 +147,7 @@ def test_the_yosys_example_synthesizes_the_core(cli):
 
 @pytest.mark.parametrize("space", ["dct", "sobel"])
 def test_guided_search_beats_random_on_real_designs(cli, space):
-    path = ROOT.parent / f"shared/spector/{space}.csv"
-    if not path.exists() and "CI" not in os.environ:
-        pytest.skip("../shared/spector is absent")
+    path = shared(f"spector/{space}.csv")
     knobs = path.read_text().split(",time_ms")[0].split(",")
 
     def fastest(strategy, seed):

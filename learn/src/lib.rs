@@ -2,19 +2,21 @@
 
 mod features;
 pub mod fit;
+mod forecast;
 mod forest;
 mod gaussian_process;
 mod guided;
 mod kernel;
+mod knowledge;
 mod merit;
+mod opening;
 mod predict;
 mod prior;
+mod question;
 mod surrogate;
 
 pub use gaussian_process::spread_evenly;
-pub use guided::{Goal, History, Proposal, propose, sample};
+pub use guided::{propose, sample};
 pub use predict::{Prediction, Predictor};
 pub use prior::Prior;
-pub fn tune(name: &str, usual: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual)
-}
+pub use question::{Goal, History, Proposal};

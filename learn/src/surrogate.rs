@@ -5,7 +5,6 @@
 //! vanish: that is how a useless or misleading prior costs little.
 
 use crate::gaussian_process::spread_evenly;
-use crate::tune;
 use nalgebra::{DMatrix, DVector};
 use rand::{Rng, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};
@@ -13,20 +12,27 @@ use rand_distr::{Distribution, StandardNormal};
 /// The variance of the level that all results share, which is as good as unknown.
 const LEVEL: f64 = 10.0;
 /// Settings are weighed on at most this many rows.
-const WEIGHING_ROWS: usize = 64;
+const WEIGHING_ROWS: usize = 48;
+/// So many settings are averaged, this many steps of the chain apart. On more rows than are weighed, one is enough.
+const MEMBERS: usize = 4;
+const STEPS: usize = 35;
+/// The belief's variance counts for as much as so many rows.
+const BELIEF_ROWS: f64 = 2.0;
+/// How far the logarithms of the weights spread. A knob mostly matters; a hint may be everything or nothing.
+const KNOB_SPREAD: f64 = 0.7;
+const HINT_SPREAD: f64 = 2.0;
 
 /// What a surrogate is told of its result before any row.
 pub struct Belief {
     /// How many of a point's inputs are knobs; the rest are hints, in standard deviations.
     pub knobs: usize,
-    /// The input that is a hint of this very result, with its slope.
-    pub same: Option<(usize, f64)>,
+    /// An input that the result is believed to follow, with its slope.
+    pub mean: Option<(usize, f64)>,
     /// Of the part that no trend explains. The others are relative to it.
     pub variance: f64,
     pub noise: f64,
     pub decay: f64,
     pub trend: f64,
-    pub spread: f64,
 }
 
 /// Standard normal draws, from which a setting follows: five that act on all inputs, then two for each.
@@ -39,36 +45,31 @@ struct Setting {
     decays: Vec<f64>,
     trends: Vec<f64>,
     noise: f64,
-    same: Option<(usize, f64)>,
+    mean: Option<(usize, f64)>,
 }
 
-struct Tuning([f64; 9]);
-
 impl Setting {
-    fn of(draws: &Draws, belief: &Belief, t: &Tuning) -> Self {
-        let [global, noisy, hd, hw, hspread, hglobal, same, share, _] = t.0;
+    fn of(draws: &Draws, belief: &Belief) -> Self {
         let (shared, own) = draws.split_at(SHARED_DRAWS);
+        let [decay, trend, noise, trust, use_of_mean] = std::array::from_fn(|at| shared[at]);
         let (knobs, hints) = (belief.knobs as f64, (own.len() / 2 - belief.knobs) as f64);
-        let weight = |draw: f64, spread: f64| libm::exp(spread * draw - spread * spread / 4.0);
-        let trust = libm::exp(hglobal * shared[3]) / hints;
+        let for_knobs = (belief.decay * libm::exp(0.8 * decay) / knobs, belief.trend * libm::exp(0.8 * trend) / knobs);
+        let trust = libm::exp(1.5 * trust) / hints;
         let input = |(at, own): (usize, &[f64])| {
-            let slope = share * own[0] + (1.0 - share * share).sqrt() * own[1];
-            if at < belief.knobs {
-                (
-                    belief.decay * libm::exp(global * shared[0]) * weight(own[0], belief.spread) / knobs,
-                    belief.trend * libm::exp(global * shared[1]) * weight(slope, belief.spread) / knobs,
-                )
-            } else {
-                (hd * trust * weight(own[0], hspread), hw * trust * weight(slope, hspread))
-            }
+            let ((decay, trend), spread) =
+                if at < belief.knobs { (for_knobs, KNOB_SPREAD) } else { ((0.4 * trust, trust), HINT_SPREAD) };
+            let weight = |draw: f64| libm::exp(spread * draw - spread * spread / 4.0);
+            // An input that matters tends to do so in both ways.
+            (decay * weight(own[0]), trend * weight(0.8 * own[0] + 0.6 * own[1]))
         };
         let (decays, trends) = own.chunks(2).enumerate().map(input).unzip();
-        let noise = 1e-5 + belief.noise * libm::exp(noisy * shared[2]);
-        Self { decays, trends, noise, same: belief.same.filter(|_| shared[4] < same) }
+        // One setting in six doubts the mean.
+        let mean = belief.mean.filter(|_| use_of_mean < 1.0);
+        Self { decays, trends, noise: 1e-5 + belief.noise * libm::exp(1.5 * noise), mean }
     }
 
     fn mean(&self, point: &[f64]) -> f64 {
-        self.same.map_or(0.0, |(at, slope)| slope * point[at])
+        self.mean.map_or(0.0, |(at, slope)| slope * point[at])
     }
 
     /// The covariances of `point` with the first rows of `inputs`, one for each cell of `into`.
@@ -118,7 +119,7 @@ struct Member {
 
 impl Member {
     /// `None` if the covariance cannot be factorised.
-    fn new(setting: Setting, rows: &Rows, usual_variance: f64, worth: f64) -> Option<Self> {
+    fn new(setting: Setting, rows: &Rows, usual_variance: f64) -> Option<Self> {
         let count = rows.points.len();
         let (mut upper, mut distances) = (DMatrix::zeros(count, count), Vec::new());
         for (at, column) in upper.as_mut_slice().chunks_mut(count).enumerate() {
@@ -130,7 +131,8 @@ impl Member {
         let level = residuals.mean();
         let whitened = factor.solve_lower_triangular(&residuals.add_scalar(-level))?;
         // The amplitude is integrated out, under a prior that is worth a few rows.
-        let (misfit, degrees) = (whitened.norm_squared() + worth * usual_variance, count as f64 - 1.0 + worth);
+        let (misfit, degrees) =
+            (whitened.norm_squared() + BELIEF_ROWS * usual_variance, count as f64 - 1.0 + BELIEF_ROWS);
         let log_evidence =
             -degrees / 2.0 * libm::log(misfit) - factor.diagonal().iter().map(|entry| libm::log(*entry)).sum::<f64>();
         let member = Self { setting, factor, whitened, level, variance: misfit / degrees, log_evidence };
@@ -147,21 +149,20 @@ impl<'a> Surrogate<'a> {
     /// `None` without rows, or if their covariance cannot be factorised.
     pub fn fit(points: Vec<&'a [f64]>, values: &[f64], belief: &Belief) -> Option<Self> {
         let inputs = points.first()?.len();
-        let t = Tuning([tune("GLOBAL", 0.8), tune("NOISY", 1.5), tune("HD", 0.3), tune("HW", 1.0), tune("HSPREAD", 2.0), tune("HGLOBAL", 1.5), tune("SAME", 1.0), tune("SHARE", 0.8), 0.0]);
-        let (worth, members, steps) = (tune("WORTH", 2.0), tune("KEEP", 5.0) as usize, tune("STEPS", 50.0) as usize);
-        let (some_points, some_values) = spread_evenly(points.len(), WEIGHING_ROWS).map(|row| (points[row], values[row])).unzip();
+        let (some_points, some_values) =
+            spread_evenly(points.len(), WEIGHING_ROWS).map(|row| (points[row], values[row])).unzip();
         let (some, rows) = (Rows::new(some_points, some_values), Rows::new(points, values.to_vec()));
-        let member = |draws: &Draws, rows: &Rows| Member::new(Setting::of(draws, belief, &t), rows, belief.variance, worth);
+        let member = |draws: &Draws, rows: &Rows| Member::new(Setting::of(draws, belief), rows, belief.variance);
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(values.len() as u64);
         let mut draws = vec![0.0; SHARED_DRAWS + 2 * inputs];
         let mut log_evidence = member(&draws, &some)?.log_evidence;
-        let mut kept = Vec::new();
-        for step in 1..=(members + 1) * steps {
+        let (mut kept, first_kept) = (Vec::new(), if values.len() > WEIGHING_ROWS { MEMBERS } else { 1 });
+        for step in 1..=(MEMBERS + 1) * STEPS {
             // Redrawing a part from its prior leaves only the evidence to decide. Inputs take turns.
             let part = match step % 4 {
                 0 => step / 4 % SHARED_DRAWS..step / 4 % SHARED_DRAWS + 1,
                 _ => {
-                    let start = SHARED_DRAWS + 2 * (inputs.checked_sub(1)? - (step - step / 4) % inputs);
+                    let start = SHARED_DRAWS + 2 * (inputs - 1 - (step - step / 4) % inputs);
                     start..start + 2
                 }
             };
@@ -171,7 +172,7 @@ impl<'a> Surrogate<'a> {
             if let Some(better) = member(&proposed, &some).filter(|it| it.log_evidence > bar) {
                 (draws, log_evidence) = (proposed, better.log_evidence);
             }
-            if step > steps && step % steps == 0 {
+            if step > first_kept * STEPS && step % STEPS == 0 {
                 kept.extend(member(&draws, &rows));
             }
         }

@@ -96,7 +96,9 @@ fn a_line_chart_says_what_it_held_and_marks_only_matching_measurements() {
         let lines = |query: ChartQuery| view(results, &query, &known_measurements(&plan.recipe)).unwrap();
         let chart = lines(ChartQuery::default());
         assert!(
-            chart.note.starts_with("At hidden1 = 64, hidden2 = 64. Best over block_size, work_items: lower total_s is better."),
+            chart.note.starts_with(
+                "At hidden1 = 64, hidden2 = 64. Best over block_size, work_items: lower total_s is better."
+            ),
             "{}",
             chart.note
         );

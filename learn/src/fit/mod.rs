@@ -62,7 +62,8 @@ pub fn fit<const N: usize>(samples: &[Sample<N>]) -> [f64; N] {
 /// as the samples are noisy or few, so costs that cannot be told apart move together and none falls to zero by chance.
 pub fn refit<const N: usize>(samples: &[Sample<N>], published: Option<&[f64; N]>) -> [f64; N] {
     let Some(published) = published else { return fit(samples) };
-    let samples = usable(samples);
+    let samples = without_repeats(usable(samples));
+    let samples: Vec<&Sample<N>> = samples.iter().collect();
     let (matrix, lengths) = design_matrix(&samples);
     let rows = samples.len();
     let target = DVector::from_iterator(rows, samples.iter().map(|sample| sample.value / sample.scale));
@@ -83,6 +84,19 @@ pub fn refit<const N: usize>(samples: &[Sample<N>], published: Option<&[f64; N]>
     }
     let solution = nnls::solve(&matrix, &target);
     std::array::from_fn(|term| if lengths[term] > 0.0 { solution[term] / lengths[term] } else { published[term] })
+}
+
+/// Repeats of a measurement become their mean, since they tell no more of how the costs divide.
+fn without_repeats<const N: usize>(samples: Vec<&Sample<N>>) -> Vec<Sample<N>> {
+    let mut groups: indexmap::IndexMap<[u64; N], Vec<Sample<N>>> = indexmap::IndexMap::new();
+    for sample in samples {
+        groups.entry(sample.counts.map(f64::to_bits)).or_default().push(sample.clone());
+    }
+    let merged = |group: Vec<Sample<N>>| {
+        let mean = |of: fn(&Sample<N>) -> f64| group.iter().map(of).sum::<f64>() / group.len() as f64;
+        Sample { value: mean(|sample| sample.value), scale: mean(|sample| sample.scale), ..group[0] }
+    };
+    groups.into_values().map(merged).collect()
 }
 
 /// Like [`fit`], but a term whose count follows from those before it in `order` is left out, as are unlisted ones.

@@ -2,11 +2,13 @@
 
 mod cache;
 mod cost;
+mod profile;
 mod simulator;
 
 pub use cache::Geometry;
 pub use cost::{Area, MemorySystem, Traffic};
-pub use simulator::{Profile, Profiler, Simulator};
+pub use profile::Profile;
+pub use simulator::{Profiler, Simulator};
 
 pub use socsweep_space::access::{Access, Operation};
 

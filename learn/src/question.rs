@@ -1,0 +1,31 @@
+//! What a sampler is asked, and what it answers.
+
+use crate::predict::Prediction;
+use crate::prior::Prior;
+use socsweep_space::expr::Expression;
+use socsweep_space::{Objective, Schema};
+
+pub struct Goal<'a> {
+    pub schema: &'a Schema,
+    pub objectives: &'a [Objective],
+    pub constraints: &'a [Expression],
+}
+
+/// All that a sampler knows beside its goal.
+pub struct History<'a> {
+    /// Whole rows of cells, of the designs that built and of those that did not.
+    pub results: &'a [Vec<f64>],
+    /// The designs that are still building.
+    pub pending: &'a [Vec<f64>],
+    pub priors: &'a [Prior],
+}
+
+#[derive(Debug, Clone)]
+pub struct Proposal {
+    /// Its position among the candidates.
+    pub candidate: usize,
+    /// For each objective, with a 90% interval, once three designs have built.
+    pub expected: Vec<Option<Prediction>>,
+    /// That it builds, once anything is known.
+    pub chance: Option<f64>,
+}
