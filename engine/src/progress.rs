@@ -150,12 +150,15 @@ fn trace(schema: &Schema, mut trials: Vec<Trial>) -> Result<SearchProgress> {
 impl SearchProgress {
     fn summary(&self) -> String {
         let Self { done, failed, pending, abandoned, builds_since_gain: since, .. } = self;
+        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let counts = format!("{done} done, {failed} failed, {pending} pending, {abandoned} abandoned.");
-        let front = format!("The front has {} design(s) and", self.front.len());
+        let front = format!("The front of {}", counted(self.front.len(), "design"));
         match self.front_is_moving {
             None => counts,
             Some(true) if *since == 0 => format!("{counts} {front} is still moving: the last build improved it."),
-            Some(true) => format!("{counts} {front} is still moving: it gained over 1% {since} build(s) ago."),
+            Some(true) => {
+                format!("{counts} {front} is still moving: it gained over 1% {} ago.", counted(*since, "build"))
+            }
             Some(false) => format!("{counts} {front} has settled: the last {since} builds moved it by under 1%."),
         }
     }

@@ -13,9 +13,12 @@ pub const CACHED_CELLS: i64 = 150_000_000;
 
 type Chunks = Arc<Vec<(i64, Chunk)>>;
 
-/// The sweeps last looked at, each with the row count and the revision that it had then; the oldest first.
+/// A sweep's row count and revision.
+type Version = (i64, i64);
+
+/// The sweeps last looked at, each with the version that it had then; the oldest first.
 #[derive(Default)]
-pub struct ChunkCache(tokio::sync::Mutex<Vec<(i64, (i64, i64), Chunks)>>);
+pub struct ChunkCache(tokio::sync::Mutex<Vec<(i64, Version, Chunks)>>);
 
 impl ChunkCache {
     pub async fn get(&self, store: &Store, sweep: &Sweep, revision: i64) -> Result<Chunks> {

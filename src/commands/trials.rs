@@ -99,7 +99,7 @@ impl Tell {
             [one] => {
                 let reason = one.get("reason").map_or(String::new(), |reason| format!(": {}", plain(reason)));
                 let already = if recorded.changed == 0 { " already" } else { "" };
-                say(format!("trial {} is {}{already}{reason}", one["trial"], plain(&one["state"])));
+                say(format!("trial {}: {}{already}{reason}", one["trial"], plain(&one["state"])));
             }
             many => say(format!("told {} trials, of which {} changed", many.len(), recorded.changed)),
         }

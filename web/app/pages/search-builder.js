@@ -74,6 +74,7 @@ export async function searchBuilder(_, __, [id]) {
   const submit = async () => {
     const [ownKnobs, ownResults] = [withNames(knobs), withNames(results)];
     const aimed = (/** @type {string} */ goal) => ownResults.filter((it) => it.goal === goal).map(({ name }) => name);
+    if (ownResults.every(({ goal }) => !goal)) throw new Error("Name a result to minimize or maximize.");
     const axis = (/** @type {Knob} */ { name, values, isOld }) =>
       isOld && values === axisText(old.space[name]) ? old.space[name] : parseAxis(values);
     const metric = (/** @type {Result} */ { name, unit, formula }) => [
