@@ -65,6 +65,7 @@ def test_a_bad_telling_stores_nothing(cli):
     for words, cause in [
         ([7, "time_ms=1", "luts=2"], "no trial 7"),
         ([1, "time_ms=1", "lutz=2"], "did you mean `luts`"),
+        ([1, "time=1", "luts=2"], "did you mean `time_ms`"),
         ([1, "time_ms=1"], "luts"),
         ([1, "time_ms=fast", "luts=2"], "not a number"),
         (["--from", table], "no trial 9"),

@@ -157,7 +157,10 @@ impl SearchProgress {
             None => counts,
             Some(true) if *since == 0 => format!("{counts} {front} is still moving: the last build improved it."),
             Some(true) => {
-                format!("{counts} {front} is still moving: it gained over 1% {} ago.", counted(*since, "build"))
+                format!(
+                    "{counts} {front} is still moving: its last gain of over 1% was {} ago.",
+                    counted(*since, "build")
+                )
             }
             Some(false) => format!("{counts} {front} has settled: the last {since} builds moved it by under 1%."),
         }

@@ -21,6 +21,7 @@ use utoipa::ToSchema;
 
 /// Rows in one telling.
 const MOST_ROWS: usize = 10_000;
+const MOST_NOTES: usize = 10;
 const LONGEST_REASON: usize = 2_000;
 
 #[derive(Debug, Clone, Default, Serialize, ToSchema)]
@@ -248,6 +249,7 @@ impl Teller<'_> {
         let feasibility = Feasibility::of(&frame, |name| {
             self.schema.position(name).is_some_and(|at| self.schema.columns[at].is_parameter())
         });
+        self.notes.extend(feasibility.notes.clone());
         for (at, row) in tell.rows.iter().chain(&tell.reports).enumerate() {
             let (place, is_table) = (row.get("source").map_or(format!("row {}", at + 1), plain), at < tell.rows.len());
             let mut add = || {
@@ -365,7 +367,11 @@ impl Engine {
                     notes,
                 };
                 teller.collect(trial, &tell)?;
-                let (told, notes) = (teller.apply(tell.abandon)?, teller.notes);
+                let (told, mut notes) = (teller.apply(tell.abandon)?, teller.notes);
+                if notes.len() > MOST_NOTES + 1 {
+                    let more = notes.split_off(MOST_NOTES).len();
+                    notes.push(format!("and {more} more such notes; `trials` has the outcome"));
+                }
                 let metrics: indexmap::IndexSet<String> =
                     told.iter().flat_map(|(trial, _)| plan.new_metrics(&trial.results)).collect();
                 metrics.iter().for_each(|name| schema.add_metric(name));

@@ -84,8 +84,9 @@ impl Told {
                     3..8 => 1,
                     _ => 2,
                 };
-                strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase()) <= slack
-                    && !(is_table && is_given(known))
+                let (own, other) = (name.to_lowercase(), known.to_lowercase());
+                let lacks_unit = other.rsplit_once('_').is_some_and(|(stem, _)| stem == own) && !is_given(known);
+                lacks_unit || strsim::damerau_levenshtein(&own, &other) <= slack && !(is_table && is_given(known))
             };
             if let Some(meant) = known().find(is_near) {
                 let advice = "If it is another metric, add it to the sweep's [metrics] first";

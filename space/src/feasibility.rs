@@ -104,7 +104,7 @@ fn says(meaning: Meaning, cell: Cell) -> Option<bool> {
                 ["", "none", "no", "false", "ok", "-", "n/a", "na", "null"].contains(&&*text.trim().to_lowercase());
             return cell.number().is_nan().then_some(is_blank);
         }
-        Cell::Text(text) => match text.trim().to_lowercase().as_str() {
+        Cell::Text(text) => match text.trim().trim_end_matches(['.', '!']).to_lowercase().as_str() {
             "false" | "no" | "n" | "f" => false,
             word if FAILURE_STARTS.iter().any(|start| word.starts_with(start)) => return Some(false),
             word if SUCCESS.contains(&word) => true,

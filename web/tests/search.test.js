@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { start } from "./harness.js";
 
+const NAME = "FIR filter <on Cyclone V>";
 let app, page;
 before(async () => {
   app = await start();
@@ -37,7 +38,7 @@ async function tell(number) {
 
 test("a search is defined without a file", async () => {
   await app.open("/new-search");
-  await page.getByLabel("Name of the search").fill("<b>filter</b>");
+  await page.getByLabel("Name of the search").fill(NAME);
   await page.getByLabel("Budget").fill("12");
   await group("Knob 1").getByLabel("Name").fill("lanes");
   await group("Knob 1").getByLabel("Values").fill("1, 2, 4, 8");
@@ -52,7 +53,7 @@ test("a search is defined without a file", async () => {
   await app.audit("new-search");
   await click("Start the search");
   await text("12 of 12 builds left");
-  assert.equal(await page.locator("h1").textContent(), "<b>filter</b>");
+  assert.equal(await page.locator("h1").textContent(), NAME);
   await app.audit("search-empty");
 });
 

@@ -55,7 +55,7 @@ export function progressChart({ schema, search, signal }) {
     return value === null ? [] : [{ value: [at + 1, value], tip: `Build ${at + 1}, trial ${trial}: ${show(value)}` }];
   });
   const values = data.map(({ value }) => value[1]);
-  const y = second ? { title: "Gap to today's front (%)", log: false } : axisFor(first, values);
+  const y = second ? { title: "Gap to today's front (%, up to 1,000)", log: false } : axisFor(first, values);
   const option = () => ({
     xAxis: axisOption({ title: "Builds", log: false }, { minInterval: 1, min: 0, max: search.steps.length }),
     yAxis: axisOption(y, { nameGap: 48 }),
