@@ -11,7 +11,9 @@ FIXTURES = ROOT / "tests/fixtures"
 def open_fixture(cli, name):
     """On SQLite in place, and on Postgres by a restore."""
     is_sqlite = cli.env["SOCSWEEP_DATABASE"] == "socsweep.db"
-    (cli.folder / ("socsweep.db" if is_sqlite else "old.db")).write_bytes(gzip.decompress((FIXTURES / name).read_bytes()))
+    (cli.folder / ("socsweep.db" if is_sqlite else "old.db")).write_bytes(
+        gzip.decompress((FIXTURES / name).read_bytes())
+    )
     if not is_sqlite:
         cli("restore", "old.db")
 
@@ -39,7 +41,12 @@ def test_unfinished_sweeps_of_0_1_0_finish_and_its_calibrations_evaluate(either)
 
 def test_a_search_of_0_2_0_goes_on(either):
     open_fixture(either, "release-0.2.0.db.gz")
-    assert [trial["state"] for trial in either.json("trials", "my-filter")] == ["done", "failed", "abandoned", "pending"]
+    assert [trial["state"] for trial in either.json("trials", "my-filter")] == [
+        "done",
+        "failed",
+        "abandoned",
+        "pending",
+    ]
     either("tell", "my-filter", 4, "time_ms=5", "luts=4000")
     assert numbers(either.rows("export", "my-filter", "--filter", "fits"), "per_klut") == [10, 50]
     assert either.json("ask", "my-filter")[0]["trial"] == 5

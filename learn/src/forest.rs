@@ -8,6 +8,9 @@ const TREES: usize = 24;
 /// Deeper than this, a tree only tells rows apart that no search could.
 const MOST_DEPTH: usize = 48;
 
+/// A split of more rows is judged on about so many of them.
+const JUDGED_ROWS: usize = 100;
+
 #[derive(Debug, Clone, Copy)]
 enum Node {
     Leaf(f64),
@@ -45,22 +48,31 @@ impl Forest {
         depth: usize,
         random: &mut ChaCha8Rng,
     ) {
-        let (count, sum) = (rows.len() as f64, rows.iter().map(|&row| targets[row]).sum::<f64>());
         let is_settled = depth == MOST_DEPTH || rows.iter().all(|&row| targets[row] == targets[rows[0]]);
-        let draw = |feature: usize| {
-            let (low, high) = extent(rows.iter().map(|&row| inputs[row][feature]));
-            let threshold = (low + (high - low) * random.random::<f64>()) as f32;
-            let lower = rows.iter().filter(|&&row| inputs[row][feature] <= threshold.into());
-            let (below, sum_below) = lower.fold((0.0, 0.0), |(count, sum), &row| (count + 1.0, sum + targets[row]));
-            let purity = sum_below * sum_below / below + (sum - sum_below).powi(2) / (count - below);
-            (0.0 < below && below < count).then_some((purity, feature, threshold, below as usize))
+        let mut best_split = |step: usize| {
+            let judged = || rows.iter().copied().step_by(step);
+            let (count, sum) = (judged().len() as f64, judged().map(|row| targets[row]).sum::<f64>());
+            let draw = |feature: usize| {
+                let (low, high) = extent(judged().map(|row| inputs[row][feature]));
+                let threshold = (low + (high - low) * random.random::<f64>()) as f32;
+                let (below, sum_below) = judged().fold((0.0, 0.0), |(count, sum), row| {
+                    let is_below = f64::from(inputs[row][feature] <= threshold.into());
+                    (count + is_below, sum + is_below * targets[row])
+                });
+                let purity = sum_below * sum_below / below + (sum - sum_below).powi(2) / (count - below);
+                (0.0 < below && below < count).then_some((purity, feature, threshold))
+            };
+            (0..inputs[rows[0]].len()).filter_map(draw).max_by(|a, b| a.0.total_cmp(&b.0))
         };
-        let features = if is_settled { 0 } else { inputs[rows[0]].len() };
-        let Some((_, feature, threshold, below)) = (0..features).filter_map(draw).max_by(|a, b| a.0.total_cmp(&b.0))
-        else {
-            return self.nodes.push(Node::Leaf(sum / count));
+        let split = (!is_settled).then(|| best_split((rows.len() / JUDGED_ROWS).max(1)).or_else(|| best_split(1)));
+        let Some((_, feature, threshold)) = split.flatten() else {
+            return self.nodes.push(Node::Leaf(rows.iter().map(|&row| targets[row]).sum::<f64>() / rows.len() as f64));
         };
-        rows.select_nth_unstable_by(below, |&a, &b| inputs[a][feature].total_cmp(&inputs[b][feature]));
+        let mut below = 0;
+        for at in 0..rows.len() {
+            rows.swap(at, below);
+            below += usize::from(inputs[rows[below]][feature] <= threshold.into());
+        }
         let (at, (lower, upper)) = (self.nodes.len(), rows.split_at_mut(below));
         self.nodes.push(Node::Leaf(0.0));
         self.grow(inputs, targets, lower, depth + 1, random);
