@@ -1,6 +1,7 @@
 """A search that people steer: ask, tell and extend."""
 
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -175,6 +176,9 @@ def test_a_prior_steers_the_search_and_is_never_a_result(cli):
     )
     assert len(helped) == 10 and "guessed_ns" not in helped[0]
     assert min(numbers(helped, "time")) == 1 < min(numbers(alone, "time"))
+    mixed = "".join(f"{a},{b},{random.Random(a * 25 + b).random()}\n" for a in range(1, 25) for b in range(1, 25))
+    useless = cli.write("mixed.csv", f"a,b,time\n{mixed}")
+    assert "no pattern" in cli.attempt("submit", cli.write("s.toml", f"{text}prior = ['{useless}']")).stderr
     wrong = cli.write("s.toml", f"{text}prior = ['{cli.write('other.csv', 'p,q')}']")
     assert "prior" in cli.refused("run", wrong)
 

@@ -8,6 +8,9 @@ use socsweep_space::Role;
 use socsweep_space::expr::Expression;
 use socsweep_space::schema::key_of;
 
+/// A hint that shows no pattern over the knobs is scaled down, so that only strong evidence gives it weight.
+const DOUBT: f64 = 0.1;
+
 pub struct Knowledge<'a> {
     pub goal: &'a Goal<'a>,
     pub results: &'a [Vec<f64>],
@@ -22,8 +25,8 @@ pub struct Knowledge<'a> {
     pub modelled: IndexSet<usize>,
     pub on_metrics: Vec<&'a Expression>,
     pub fits: usize,
-    /// The names of the hints, with their standard deviations.
-    hints: Vec<(&'a str, f64)>,
+    /// The names of the hints that show a pattern, with their standard deviations.
+    hints: Vec<Option<(&'a str, f64)>>,
     problems: Vec<usize>,
 }
 
@@ -38,14 +41,16 @@ impl<'a> Knowledge<'a> {
             let mut point = encoder.encode(design);
             point.push(encoder.size(&point));
             for prior in history.priors {
-                point.extend((0..prior.names.len()).map(|column| prior.hint(column, design)));
-                point.extend(prior.has_failures.then(|| 2.0 * prior.chance(design) - 1.0));
+                let hints = (0..prior.names.len()).map(|column| prior.hint(column, design));
+                let hints = hints.chain(prior.has_failures.then(|| 2.0 * prior.chance(design) - 1.0));
+                point.extend(hints.zip(&prior.has_pattern).map(|(hint, &has)| if has { hint } else { DOUBT * hint }));
             }
             point
         };
         let names = |prior: &'a Prior| {
             let columns = prior.names.iter().map(String::as_str).zip(prior.deviations.iter().copied());
-            columns.chain(prior.has_failures.then_some(("fits", 1.0)))
+            let columns = columns.chain(prior.has_failures.then_some(("fits", 1.0)));
+            columns.zip(&prior.has_pattern).map(|(hint, has)| has.then_some(hint))
         };
         let on_metrics: Vec<&Expression> =
             goal.constraints.iter().filter(|constraint| !constraint.parameters_only).collect();
@@ -69,8 +74,8 @@ impl<'a> Knowledge<'a> {
     /// The hint that has a column's name: its place in a point, and its standard deviation.
     pub fn same_hint(&self, column: usize) -> Option<(usize, f64)> {
         let name = &self.goal.schema.columns[column].name;
-        let at = self.hints.iter().position(|(hint, _)| hint.eq_ignore_ascii_case(name))?;
-        Some((self.size + 1 + at, self.hints[at].1))
+        let at = self.hints.iter().position(|hint| hint.is_some_and(|(hint, _)| hint.eq_ignore_ascii_case(name)))?;
+        Some((self.size + 1 + at, self.hints[at]?.1))
     }
 
     pub fn breaks(&self, row: &[f64]) -> bool {

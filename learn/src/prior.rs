@@ -3,6 +3,8 @@
 use crate::features::{Encoder, Extras, Scale};
 use crate::forest::Forest;
 use crate::gaussian_process::{mixture, spread_evenly};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
 use socsweep_space::feasibility::{Feasibility, Verdict};
 use socsweep_space::frame::{Cell, Frame};
 use socsweep_space::schema::position;
@@ -12,6 +14,30 @@ use std::sync::{Arc, OnceLock};
 /// A longer table is thinned to this many rows.
 const MOST_ROWS: usize = 20_000;
 const MOST_COLUMNS: usize = 8;
+/// Whether a column follows the knobs is tested on so many rows. With fewer, it gets the benefit of the doubt.
+const TESTED_ROWS: std::ops::RangeInclusive<usize> = 40..=400;
+
+/// Whether each half of the rows predicts the other better than chance would. Real results do; mixed-up rows do not.
+fn follows_the_knobs(inputs: &[Vec<f64>], targets: &[f64]) -> bool {
+    let mut known: Vec<usize> = (0..targets.len()).filter(|&row| targets[row].is_finite()).collect();
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    let (rows, _) = known.partial_shuffle(&mut random, *TESTED_ROWS.end());
+    if rows.len() < *TESTED_ROWS.start() {
+        return true;
+    }
+    let (first, second) = rows.split_at(rows.len() / 2);
+    let mut pairs = Vec::new();
+    for (taught, asked) in [(first, second), (second, first)] {
+        let (points, values): (Vec<_>, Vec<f64>) =
+            taught.iter().map(|&row| (inputs[row].clone(), targets[row])).unzip();
+        let forest = Forest::fit(&points, &values);
+        pairs.extend(asked.iter().map(|&row| [forest.predict(&inputs[row]), targets[row]]));
+    }
+    let [guessed, real] = [0, 1].map(|at| mixture(pairs.iter().map(|pair| (pair[at], 0.0))));
+    let product: f64 = pairs.iter().map(|pair| (pair[0] - guessed.0) * (pair[1] - real.0)).sum();
+    // Three standard errors of a correlation.
+    product > 3.0 * (guessed.1 * real.1 * pairs.len() as f64).sqrt()
+}
 
 /// What a prior's table holds, on the scales that it is learned on.
 #[derive(Debug)]
@@ -31,6 +57,8 @@ pub struct Prior {
     /// For each of them, its standard deviation on its scale, which is logarithmic where the values allow it.
     pub deviations: Vec<f64>,
     pub has_failures: bool,
+    /// For each of the names, then for the failures: whether it follows the knobs at all.
+    pub has_pattern: Vec<bool>,
     /// What was left out.
     pub notes: Vec<String>,
 }
@@ -112,7 +140,15 @@ impl Prior {
         learned.push((built.iter().map(|&built| f64::from(built)).collect(), OnceLock::new()));
         let table =
             Table { inputs: designs.iter().map(|design| encoder.encode(design)).collect(), encoder, columns: learned };
-        Ok(Self { table: Arc::new(table), names, deviations, has_failures: built.contains(&false), notes })
+        let has_pattern: Vec<bool> =
+            table.columns.iter().map(|(cells, _)| follows_the_knobs(&table.inputs, cells)).collect();
+        let doubted: Vec<&str> =
+            names.iter().zip(&has_pattern).filter(|(_, has)| !**has).map(|(name, _)| name.as_str()).collect();
+        notes.extend(
+            (!doubted.is_empty())
+                .then(|| format!("shows no pattern over the knobs in {}; are its rows mixed up?", doubted.join(", "))),
+        );
+        Ok(Self { table: Arc::new(table), has_pattern, names, deviations, has_failures: built.contains(&false), notes })
     }
 
     /// What a column holds or would hold for a design, in standard deviations from its mean.
