@@ -93,7 +93,7 @@ function scatter(view) {
       type: view.is_one_front ? "line" : "scatter",
       symbol: "circle",
       showAllSymbol: true,
-      lineStyle: { width: 1 },
+      lineStyle: { width: 1, color: ink },
     },
   ];
 }
