@@ -36,11 +36,17 @@ pub fn features(design: &[f64]) -> [f64; 4] {
     [block, items, block * items, units]
 }
 
+/// All of a design that its area depends on: its geometry, and whether it has the tanh core.
+#[inline]
+pub fn shape(design: &[f64]) -> [f64; 4] {
+    let [block, items, units] = geometry(design);
+    [block, items, units, f64::from(design[parameter::TANH_UNIT] == 0.0)]
+}
+
 #[inline]
 fn counts(resource: usize, design: &[f64]) -> [f64; 5] {
-    let [block, items, units] = geometry(design);
-    let (width, tanh_cores) =
-        (if resource == MEMORY_BITS { block } else { items }, f64::from(design[parameter::TANH_UNIT] == 0.0));
+    let [block, items, units, tanh_cores] = shape(design);
+    let width = if resource == MEMORY_BITS { block } else { items };
     [1.0, units, units * block * items, units * width, units * items * tanh_cores]
 }
 

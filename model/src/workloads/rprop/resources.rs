@@ -1,13 +1,18 @@
 //! Area and power of the kernel.
 
-use super::area::{Area, DSPS, Fitted, NAMES, features};
+use super::area::{Area, DSPS, Fitted, NAMES, features, shape};
 use super::is_fitted_kernel;
 use crate::evidence::{Evidence, Measured, Source};
 use crate::fit::{self, Cost, Coverage, Sample, dot};
 use crate::{Basis, Result};
+use std::sync::OnceLock;
+
+const REMEMBERED_SHAPES: usize = 1021;
 
 pub struct Resources {
     areas: Vec<Area>,
+    /// A sweep has few shapes and many problems. The first shape to reach a slot keeps it.
+    remembered: Vec<OnceLock<([f64; 4], Needs)>>,
     power_coverage: Coverage<4>,
     power_costs: [f64; 3],
     power_samples: Vec<Sample<3>>,
@@ -17,6 +22,7 @@ pub struct Resources {
 }
 
 /// In the order of [`NAMES`].
+#[derive(Clone, Copy)]
 pub struct Needs {
     pub amounts: [f64; 4],
     /// By which each 90% interval reaches either way.
@@ -46,6 +52,7 @@ impl Resources {
             power_coverage: Coverage::new(power.rows.iter().map(|row| features(&row.design)), power.carried),
             host_mw: host.rows.iter().map(|row| row.get("hps_mw")).sum::<f64>() / host.rows.len() as f64,
             host_mw_is_carried: host.carried,
+            remembered: vec![OnceLock::new(); REMEMBERED_SHAPES],
             power_costs,
             power_samples,
             areas,
@@ -54,6 +61,13 @@ impl Resources {
 
     #[inline]
     pub fn predict(&self, design: &[f64]) -> Needs {
+        let shape = shape(design);
+        let slot = shape.iter().fold(0usize, |hash, part| hash.wrapping_mul(37).wrapping_add(*part as usize));
+        let (known, needs) = self.remembered[slot % REMEMBERED_SHAPES].get_or_init(|| (shape, self.work_out(design)));
+        if *known == shape { *needs } else { self.work_out(design) }
+    }
+
+    fn work_out(&self, design: &[f64]) -> Needs {
         let each: [_; 4] = std::array::from_fn(|resource| self.areas[resource].predict(design));
         let basis = each.iter().map(|area| area.1).fold(Basis::Interpolated, Basis::max);
         // The power figures that were fitted are a vendor tool's, and power follows the area.
