@@ -2,7 +2,6 @@
 
 use crate::engine::{ATTEMPTS, Engine, blocking, contended};
 use socsweep_model::metrics::Formulas;
-use socsweep_model::schema::cell_of;
 use socsweep_model::sweep::{EvaluatorKind, Plan, Suggestion};
 use socsweep_model::trial::{Trial, TrialState};
 use socsweep_model::{Invalid, Record, Schema, limits};
@@ -19,8 +18,7 @@ pub struct Asked {
 pub fn trial_record(schema: &Schema, formulas: &Formulas, trial: &Trial) -> Record {
     let mut record = socsweep_model::record! {"trial": trial.number, "state": trial.state};
     let (row, columns) = (trial.row(), &schema.columns);
-    let mut cells: Vec<f64> = columns.iter().map(|column| cell_of(column, &row)).collect();
-    formulas.fill(&mut cells);
+    let cells = trial.cells(schema, formulas);
     let computed = formulas.0.iter().map(|(at, _)| (columns[*at].name.clone(), columns[*at].value(cells[*at])));
     let given = row
         .into_iter()
@@ -95,16 +93,8 @@ impl Engine {
             let (allowed, chooser) = (count.min(plan.budget().saturating_sub(spent as u64)), plan.clone());
             let suggestions = blocking(move || chooser.suggest(&trials, &[], allowed as usize)).await?;
             let numbered = || (marks.trials_total + 1..).zip(&suggestions);
-            let pending = |(number, suggestion): (i64, &Suggestion)| Trial {
-                number,
-                state: TrialState::Pending,
-                design: suggestion.design.clone(),
-                results: Record::new(),
-                origin: "asked".into(),
-                worker: String::new(),
-                started_at: now_ms(),
-                finished_at: None,
-            };
+            let pending =
+                |(number, it): (i64, &Suggestion)| Trial::pending(number, it.design.clone(), "asked", now_ms());
             let new: Vec<Trial> = numbered().map(pending).collect();
             if new.is_empty() || self.store.put_trials(id, marks, &new, &[]).await? {
                 let shortfall = match new.len() as u64 {

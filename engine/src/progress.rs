@@ -3,7 +3,7 @@
 use crate::engine::{Engine, blocking};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use socsweep_model::schema::{cell_of, design_key};
+use socsweep_model::schema::design_key;
 use socsweep_model::text::{grouped, plain};
 use socsweep_model::trial::{Trial, TrialState};
 use socsweep_model::{Objective, Role, Schema, number};
@@ -98,11 +98,10 @@ fn trace(schema: &Schema, mut trials: Vec<Trial>) -> Result<SearchProgress> {
     let objectives: Vec<Objective> =
         names.iter().filter_map(|name| schema.position(name)).map(|at| schema.objective(at)).collect();
     let point = |trial: &Trial| -> Option<Point> {
-        let row = trial.row();
-        let mut cells: Vec<f64> = schema.columns.iter().map(|column| cell_of(column, &row)).collect();
-        formulas.fill(&mut cells);
+        let cells = trial.cells(schema, &formulas);
         let losses: Vec<f64> = objectives.iter().map(|objective| objective.loss(cells[objective.column])).collect();
-        let fits = number(&row, "fits") == 1.0 && !losses.is_empty() && losses.iter().all(|loss| loss.is_finite());
+        let fits =
+            number(&trial.row(), "fits") == 1.0 && !losses.is_empty() && losses.iter().all(|loss| loss.is_finite());
         fits.then(|| (design_key(&problems.iter().map(|&at| cells[at]).collect::<Vec<_>>()), losses))
     };
     let points: Vec<Option<Point>> = trials.iter().map(point).collect();

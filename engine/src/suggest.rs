@@ -105,16 +105,7 @@ fn trials(plan: &Plan, table: &Columnar, notes: &mut Vec<String>) -> Result<Vec<
             }
             _ => Finding::failed(""),
         };
-        Ok(Trial {
-            number: row as i64 + 1,
-            state,
-            design,
-            results,
-            origin: "told".into(),
-            worker: String::new(),
-            started_at: 0,
-            finished_at: None,
-        })
+        Ok(Trial { state, results, ..Trial::pending(row as i64 + 1, design, "told", 0) })
     };
     (0..table.frame.rows())
         .map(|row| trial(row).map_err(|faults: Invalid| faults.within(&table.place_of(row))))

@@ -147,17 +147,7 @@ impl Teller<'_> {
                 self.notes.push(format!("trial {number} lies outside the space; it counts all the same"));
             }
             self.last_number = number;
-            let (state, origin, results) = (TrialState::Pending, "told".into(), Record::new());
-            return Ok(Trial {
-                number,
-                state,
-                design,
-                results,
-                origin,
-                worker: String::new(),
-                started_at: now_ms(),
-                finished_at: None,
-            });
+            return Ok(Trial::pending(number, design, "told", now_ms()));
         };
         let trial =
             self.numbered(number).ok_or_else(|| Invalid::new("trial", format!("the sweep has no trial {number}")))?;

@@ -1,6 +1,8 @@
 //! A dear evaluation: one design with a record of its own.
 
+use crate::metrics::Formulas;
 use crate::numbers::tidy;
+use crate::schema::{Schema, cell_of};
 use crate::text::{json_number, plain};
 use crate::{Record, number};
 use serde::{Deserialize, Serialize};
@@ -66,6 +68,19 @@ pub struct Trial {
 }
 
 impl Trial {
+    pub fn pending(number: i64, design: Record, origin: &str, started_at: i64) -> Self {
+        let (state, results, worker) = (TrialState::Pending, Record::new(), String::new());
+        Self { number, state, design, results, origin: origin.into(), worker, started_at, finished_at: None }
+    }
+
+    /// One for each column, with the formulas worked out.
+    pub fn cells(&self, schema: &Schema, formulas: &Formulas) -> Vec<f64> {
+        let row = self.row();
+        let mut cells: Vec<f64> = schema.columns.iter().map(|column| cell_of(column, &row)).collect();
+        formulas.fill(&mut cells);
+        cells
+    }
+
     /// The design and its results as one flat row.
     pub fn row(&self) -> Record {
         self.design.clone().into_iter().chain(self.results.clone()).collect()

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use crate::expr::Expression;
-use crate::schema::{cell_of, design_key, record_of};
+use crate::schema::{design_key, record_of};
 use crate::trial::{Trial, TrialState};
 use crate::{Record, Schema};
 use indexmap::IndexSet;
@@ -62,12 +62,7 @@ impl Plan {
     pub fn suggest(&self, trials: &[Trial], queued: &[u64], count: usize) -> Vec<Suggestion> {
         let mut schema = self.schema.clone();
         trials.iter().for_each(|trial| schema.admit(&trial.design));
-        let cells = |trial: &Trial| {
-            let row = trial.row();
-            let mut cells: Vec<f64> = schema.columns.iter().map(|column| cell_of(column, &row)).collect();
-            self.formulas.fill(&mut cells);
-            cells
-        };
+        let cells = |trial: &Trial| trial.cells(&schema, &self.formulas);
         let rows = |wanted: fn(TrialState) -> bool| -> Vec<Vec<f64>> {
             trials.iter().filter(|trial| wanted(trial.state)).map(cells).collect()
         };
