@@ -9,7 +9,7 @@ mod progress;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    cache, catalogue, database, design, exports, figures, learn, measurements, run, service, sweeps, trials,
+    cache, catalogue, database, design, exports, figures, flows, learn, measurements, run, service, sweeps, trials,
 };
 use context::Context;
 use failure::Result;
@@ -45,6 +45,8 @@ enum Command {
     Workloads(catalogue::Workloads),
     /// List the built-in devices
     Devices(catalogue::Listing),
+    /// List the flows that build a design from its sources, or print one
+    Flows(flows::Flows),
     /// Evaluate one design and show where its time goes
     Eval(design::Eval),
     /// Run a whole sweep, with no server; an interrupted one resumes
@@ -114,6 +116,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
         Command::Worker(arguments) => arguments.run(context).await,
         Command::Workloads(arguments) => arguments.run(),
         Command::Devices(arguments) => arguments.devices(),
+        Command::Flows(arguments) => arguments.run(),
         Command::Eval(arguments) => arguments.run(context).await,
         Command::Run(arguments) => arguments.run(context).await,
         Command::Submit(arguments) => arguments.run(context).await,
@@ -150,8 +153,14 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
     }
 }
 
+fn main() -> ExitCode {
+    // SAFETY: no thread has been started.
+    unsafe { socsweep_bench::opencl::also_look_for_intel_runtime() };
+    run()
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn run() -> ExitCode {
     let cli = Cli::parse();
     let is_service = matches!(cli.command, Command::Demo(_) | Command::Serve(_) | Command::Worker(_));
     // Only our own crates log: a library's messages could quote a database URL.

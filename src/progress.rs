@@ -8,6 +8,8 @@ use socsweep_engine::{Blocker, Progress, SweepState};
 use socsweep_store::{Status, Sweep};
 use std::time::{Duration, Instant};
 
+const ANSWER_DEADLINE: Duration = Duration::from_secs(20);
+
 pub fn bar(total: u64, what: &str) -> ProgressBar {
     let template = format!("{{wide_bar}} {{human_pos}}/{{human_len}} {what}, {{elapsed}} so far, {{eta}} left");
     let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -16,10 +18,16 @@ pub fn bar(total: u64, what: &str) -> ProgressBar {
 
 /// Waits until the sweep is over. Anything but `done` is a failure.
 pub async fn wait_for(client: &Client, id: i64) -> Result<Sweep> {
-    let (bar, start) = (bar(0, "points"), Instant::now());
+    wait_through_outages(client, id, Duration::from_secs(300)).await
+}
+
+/// Gives up only when there has been no answer for as long as `patience`.
+pub async fn wait_through_outages(client: &Client, id: i64, patience: Duration) -> Result<Sweep> {
+    let (bar, start, path) = (bar(0, "points"), Instant::now(), format!("/sweeps/{id}"));
     let (mut last_answer, mut last_said) = (start, None);
     loop {
-        match client.get::<SweepState>(&format!("/sweeps/{id}")).await {
+        let answer = tokio::time::timeout(ANSWER_DEADLINE, client.get::<SweepState>(&path)).await;
+        match answer.unwrap_or_else(|_| Err(Failure::Other("the database or the server does not answer".into()))) {
             Ok(SweepState { sweep, .. }) if sweep.status == Status::Done => return Ok(sweep),
             Ok(SweepState { sweep, blocked: Some(Blocker::ModelVersion), .. }) => {
                 return Err(Failure::Other(format!("sweep {id}: {}", sweep.error.unwrap_or_default())));
@@ -35,7 +43,7 @@ pub async fn wait_for(client: &Client, id: i64) -> Result<Sweep> {
                 bar.set_position(sweep.points_done as u64);
             }
             // A database or a server that restarts must not end a wait of days.
-            Err(Failure::Other(_)) if last_answer > start && last_answer.elapsed() < Duration::from_secs(300) => {}
+            Err(Failure::Other(_)) if last_answer > start && last_answer.elapsed() < patience => {}
             Err(failure) => return Err(failure),
         }
         tokio::time::sleep((start.elapsed() / 50).clamp(Duration::from_millis(10), Duration::from_millis(250))).await;

@@ -39,6 +39,7 @@ class Socsweep:
     def __init__(self, folder):
         self.folder, self.processes = folder, []
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("SOCSWEEP_")}
+        self.env["PATH"] = f"{ROOT}/.venv/bin:{self.env['PATH']}"
 
     def attempt(self, *arguments):
         command = [BINARY, *map(str, arguments)]
@@ -86,6 +87,8 @@ class Socsweep:
         return json.loads(lines[0])["fields"]["url"].rstrip("/").replace("0.0.0.0", "127.0.0.1")
 
     def stop(self):
+        # Jobs outlive their workers.
+        (self.folder / "gate-all").touch()
         for process in self.processes:
             process.kill()
             process.wait()
@@ -135,3 +138,24 @@ def table_sweep(cli, text, inputs, extra=""):
 
 def numbers(rows, name):
     return [float(row[name]) for row in rows]
+
+
+def starts(cli):
+    """The designs that were started, in the order of their values; a job notes its x in the file `starts`."""
+    path = cli.folder / "starts"
+    return sorted(map(int, path.read_text().split())) if path.exists() else []
+
+
+def gated_sweep(cli, points, extra="", gate="gate-$x"):
+    """A build that notes its start, and ends only when the file `gate` or `gate-all` exists."""
+    here = cli.folder
+    wait = f"until [ -e {here}/{gate} ] || [ -e {here}/gate-all ] || [ ! -d {here} ]; do sleep 0.1; done"
+    step = ["sh", "-c", f"x={{x}}; echo $x >> {here}/starts; {wait}; {ANSWER}"]
+    return cli.write("s.toml", f"[space]\nx = {{ from = 1, to = {points} }}\n[evaluator]\nbuild = {json.dumps([step])}\n{extra}")
+
+
+def squares(cli, sweep):
+    """Waits for a sweep of `ANSWER`, checks its rows, and says how many they are."""
+    rows = cli.json("status", sweep, "--wait") and cli.rows("export", sweep)
+    assert [(row["fits"], float(row["y"])) for row in rows] == [("true", int(row["x"]) ** 2) for row in rows]
+    return len(rows)

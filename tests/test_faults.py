@@ -14,14 +14,16 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import ANSWER, THESIS, command_sweep, new_postgres, psql, until
+from conftest import ANSWER, THESIS, command_sweep, new_postgres, psql, squares, starts, until
 
 FAULTS = int(os.environ.get("SOCSWEEP_FAULTS", "12"))
+# A command's parent is its job's script, whose parent is the worker.
+WORKER = "$(cut -d ' ' -f 4 /proc/$PPID/stat)"
 LEASE = ["--lease-s", 3]
 SWEEPS = [
     "workload = 'rprop'\n[space]\nhidden1 = { from = 1, to = 500 }\nhidden2 = { from = 1, to = 400 }",
-    command_sweep(f"sleep 0.2; {ANSWER}", 40),
-    command_sweep(f"sleep 0.2; {ANSWER}", 99) + "[search]\nstrategy = 'guided'\nbudget = 16\nminimize = 'y'",
+    command_sweep(f"echo $x >> starts; sleep 0.2; {ANSWER}", 40),
+    command_sweep(f"echo $x >> starts; sleep 0.2; {ANSWER}", 99) + "[search]\nstrategy = 'guided'\nbudget = 16\nminimize = 'y'",
 ]
 
 
@@ -137,21 +139,23 @@ def test_no_fault_loses_or_repeats_a_row(cramped, small_disk):
         cluster.revive()
     until(lambda: check(live, lambda _: {}), 300)
     print(dict(tally))
+    started = [path.read_text().split() for path in cli.folder.glob("*/starts")]
+    assert len(started) >= 2 and all(len(designs) == len(set(designs)) for designs in started)
     assert not any("panicked" in process.log.read_text() for process in cli.processes)
 
 
-def test_a_dead_workers_batch_runs_again_with_default_settings(cli):
+def test_a_dead_workers_job_is_taken_over_with_default_settings(cli):
     sweep = cli(
-        "submit", cli.write("s.toml", command_sweep(f"[ -e died ] || {{ touch died; kill -9 $PPID; }}; {ANSWER}", 1))
+        "submit", cli.write("s.toml", command_sweep(f"echo $x >> starts; kill -9 {WORKER}; {ANSWER}", 1))
     )
     assert cli.start("worker").wait() == -signal.SIGKILL
     cli.start("worker")
-    assert cli.json("status", sweep, "--wait")["rows"] == 1
+    assert (squares(cli, sweep), starts(cli)) == (1, [1])
 
 
 def test_a_batch_that_always_crashes_fails_alone(either):
     sweep = either(
-        "submit", either.write("s.toml", command_sweep(f"[ $x = 2 ] && [ ! -e fixed ] && kill -9 $PPID; {ANSWER}", 5))
+        "submit", either.write("s.toml", command_sweep(f"[ $x = 2 ] && [ ! -e fixed ] && kill -9 {WORKER} 0; {ANSWER}", 5))
     )
     workers = [either.start("worker", "-j", 3, *LEASE)]
 

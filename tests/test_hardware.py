@@ -4,10 +4,17 @@ import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
+import pyopencl
 from conftest import ROOT, until
 from sklearn.datasets import load_digits
 
 SPACE = "[space]\nvariant = ['arm', 'kernel']\npatterns = [64, 256]\nhidden1 = 8\nhidden2 = 8\nepochs = 3"
+
+
+def prebuild(source, target):
+    """Has PoCL compile a kernel, as `aoc` would for a board."""
+    program = pyopencl.Program(pyopencl.create_some_context(interactive=False), source.read_text()).build(cache_dir=False)
+    target.write_bytes(program.binaries[0])
 
 
 def test_measured_sweeps_go_to_able_workers_and_share_a_chart_with_the_model(cli):
@@ -29,6 +36,18 @@ def test_measured_sweeps_go_to_able_workers_and_share_a_chart_with_the_model(cli
     chart = json.loads(cli("plot", modelled, "--with", measured, "--format", "json"))
     assert [(len(series["points"]), len(series["measured"])) for series in chart["series"]] == [(2, 2), (2, 2)]
     assert cli.json("calibrate", "rprop", "--name", "here", "--sweep", measured)["measurements"] == 4
+
+
+def test_a_measured_sweep_loads_each_designs_prebuilt_kernel(cli):
+    for block in (4, 8):
+        cli("emit", "rprop", "variant=kernel", f"block_size={block}", "work_items=2", "--output", f"b{block}")
+        prebuild(cli.folder / f"b{block}/multiply.cl", cli.folder / f"b{block}/multiply.aocx")
+    space = SPACE.replace("['arm', 'kernel']", "'kernel'\nblock_size = [4, 8]\nwork_items = 2")
+    text = f"workload = 'rprop'\nmode = 'measure'\n{space}\n[measure]\nrepeats = 1\naocx = 'b{{block_size}}/multiply.aocx'"
+    assert [row["fits"] for row in cli.rows("run", cli.write("m.toml", text), "-o", "-")] == ["true"] * 4
+    assert "built for block size 4" in cli.attempt("run", cli.write("m.toml", text.replace("{block_size}", "4"))).stderr
+    cli.env["OPENCL_DYLIB_PATH"] = "libabsent.so"
+    assert "libabsent.so: cannot open" in cli.refused("bench", "rprop", status=1)
 
 
 def test_rprop_trains_on_the_users_table(cli):
@@ -71,9 +90,18 @@ def test_an_emitted_design_is_complete(cli):
 
 
 def test_the_armv7_binary_runs_and_its_output_imports(cli):
-    binary = subprocess.check_output([ROOT / "scripts/build-armv7"], text=True).strip()
+    bundle = subprocess.check_output([ROOT / "scripts/bundle-armv7"], text=True).strip()
     design = ["rprop", "variant=arm", "native=plain,tuned", "patterns=32", "hidden1=4", "hidden2=4", "epochs=5"]
-    output = subprocess.check_output(["qemu-arm", "-L", "/usr/arm-linux-gnueabihf", binary, *design], text=True)
+    # With no ARM libraries but its own, and on the kernel of the DE1-SoC's stock image.
+    board = {**os.environ, "SOCSWEEP_EMULATOR": "qemu-arm", "QEMU_LD_PREFIX": str(cli.folder), "QEMU_UNAME": "3.13.0"}
+    output = subprocess.check_output([f"{bundle}/socsweep-bench", *design], text=True, env=board)
+    # A runtime that lacks a library of its own is found under Intel's name, and the cause is given.
+    compiler = ["arm-linux-gnueabihf-gcc", "-shared", "-xc", "/dev/null", "-Wl,--no-as-needed", "-L.", "-o"]
+    for rest in (["libmmd.so"], ["libalteracl.so", "-lmmd"]):
+        subprocess.run([*compiler, *rest], cwd=cli.folder, check=True)
+    (cli.folder / "libmmd.so").unlink()
+    board["LD_LIBRARY_PATH"] = str(cli.folder)
+    assert "libmmd.so" in subprocess.run([f"{bundle}/socsweep-bench", "rprop"], env=board, capture_output=True, text=True).stderr
     rows = cli.json("import", cli.write("board.csv", output), "--workload", "rprop")
     here = cli.json("bench", *design[:2], *design[3:])
     assert len(rows) == 2 and all(

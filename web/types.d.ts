@@ -59,7 +59,7 @@ interface Spec {
   constraints?: string[];
   space: Record<string, unknown>;
   search?: Search;
-  evaluator?: { manual?: boolean } | null;
+  evaluator?: { manual?: boolean; flow?: string; build?: string[][]; command?: unknown } | null;
   metrics?: Record<string, { unit?: string; formula?: string }>;
 }
 

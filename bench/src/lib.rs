@@ -1,5 +1,6 @@
 //! The workloads really executed: native Rust, OpenCL and Verilog.
 
+mod aligned;
 mod autoencoder;
 pub mod cli;
 mod cordic;
@@ -9,6 +10,7 @@ pub mod matrix;
 mod multiplication;
 pub mod opencl;
 pub mod rprop;
+mod runtime;
 
 use socsweep_model::error::unknown;
 use socsweep_model::schema::{design_of, record_of};

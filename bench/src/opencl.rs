@@ -1,10 +1,13 @@
 //! Multiplies matrices on an OpenCL device. The runtime is loaded when first needed, so the product works without one.
 
+pub use crate::runtime::{DEVICE_VARIABLE, also_look_for_intel_runtime, device_name};
+
+use crate::aligned::Aligned;
 use crate::matrix::{Engine, Matrix, View};
+use crate::runtime::device;
 use crate::{Error, Result, timed};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
-use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device};
 use opencl3::error_codes::ClError;
 use opencl3::kernel::{ExecuteKernel, Kernel};
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
@@ -15,8 +18,6 @@ use socsweep_model::{Invalid, Record, record};
 use std::path::Path;
 
 pub const BLOCKED_SOURCE: &str = include_str!("../kernels/blocked.cl");
-/// Picks the device whose name contains this variable's value.
-pub const DEVICE_VARIABLE: &str = "SOCSWEEP_OPENCL_DEVICE";
 
 impl From<ClError> for Error {
     fn from(error: ClError) -> Self {
@@ -34,30 +35,6 @@ pub fn tanh_model_source() -> String {
         table.join(", "),
         include_str!("../kernels/tanh_core_model.cl")
     )
-}
-
-/// The device that benchmarks use: the one named by [`DEVICE_VARIABLE`], or else the first that is not a CPU.
-fn device() -> Result<Device> {
-    // Some runtimes fail when several threads ask for their devices at once.
-    static SEARCH: std::sync::Mutex<()> = std::sync::Mutex::new(());
-    let _alone = SEARCH.lock();
-    let platforms = opencl3::platform::get_platforms().unwrap_or_default();
-    let ids = platforms.iter().flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default());
-    let wanted = std::env::var(DEVICE_VARIABLE).unwrap_or_default().to_lowercase();
-    let named =
-        ids.map(Device::new).filter(|device| device.name().is_ok_and(|name| name.to_lowercase().contains(&wanted)));
-    named.min_by_key(|device| device.dev_type().is_ok_and(|kind| kind & CL_DEVICE_TYPE_CPU != 0)).ok_or_else(|| {
-        let named =
-            if wanted.is_empty() { String::new() } else { format!(" with `{wanted}` ({DEVICE_VARIABLE}) in its name") };
-        Error::Failed(format!(
-            "no OpenCL device{named} was found. Install your board's or GPU's runtime, or one for the CPU: \
-             `apt install pocl-opencl-icd` on Debian and Ubuntu"
-        ))
-    })
-}
-
-pub fn device_name() -> Result<String> {
-    Ok(device()?.name()?)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -91,7 +68,7 @@ pub struct OpenCl {
     group: [usize; 2],
     has_tanh: bool,
     largest_buffer: usize,
-    staging: Vec<f32>,
+    staging: Aligned,
     counters: Counters,
 }
 
@@ -157,7 +134,7 @@ impl OpenCl {
             largest_buffer: (device.max_mem_alloc_size()? / 4).min(i32::MAX as u64) as usize,
             has_tanh: matches!(kind, KernelKind::Blocked { with_tanh: true, .. }),
             buffers: [None, None, None],
-            staging: Vec::new(),
+            staging: Aligned::default(),
             counters: Counters::default(),
             kernel,
             context,
@@ -187,8 +164,7 @@ impl OpenCl {
             let buffer = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, floats, std::ptr::null_mut()) }?;
             self.buffers[slot] = Some((buffer, floats));
         }
-        self.staging.clear();
-        self.staging.resize(floats, 0.0);
+        self.staging.reset(floats);
         Ok(())
     }
 

@@ -13,6 +13,9 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     tokio::task::spawn_blocking(work).await.map_err(|error| Error::Unusable(format!("internal error: {error}")))
 }
 
+/// A recipe may hold a table of many megabytes.
+const PLAN_DEADLINE: std::time::Duration = std::time::Duration::from_secs(60);
+
 type Plans = Memo<(i64, i64), Result<Arc<Plan>, Arc<Error>>>;
 
 /// Cheap to clone.
@@ -37,12 +40,17 @@ impl Engine {
     pub async fn plan(&self, sweep: i64, version: i64) -> Result<Arc<Plan>> {
         let engine = self.clone();
         let load = move || {
-            let make = || Ok(Arc::new(plan_of(Handle::current().block_on(engine.store.recipe(sweep))?)?));
+            let make = || {
+                Ok(Arc::new(plan_of(
+                    Handle::current().block_on(engine.store.in_time(PLAN_DEADLINE, engine.store.recipe(sweep)))?,
+                )?))
+            };
             engine.plans.try_get((sweep, version), || make().map_err(Arc::new))
         };
         blocking(load).await?.map_err(|error| match &*error {
             Error::Invalid(faults) => Error::Invalid(faults.clone()),
             Error::NotFound(message) => Error::NotFound(message.clone()),
+            Error::Database(cause) => Error::unreachable(cause),
             other => Error::Unusable(other.to_string()),
         })
     }

@@ -174,15 +174,22 @@ impl Engine {
         let stored = self.store.recipe(id).await?;
         spec.name.clone_from(&stored.spec.name);
         let new = Arc::new(Submission::of_spec(spec, origin, Some(self)).await?.plan);
+        let is_same_program = new.recipe.files == stored.files && new.recipe.build == stored.build;
         let undescribed = |recipe: &Recipe| SweepSpec { metrics: Metrics::new(), ..recipe.spec.clone() };
-        if undescribed(&new.recipe) == undescribed(&stored) && new.recipe.files == stored.files {
+        if undescribed(&new.recipe) == undescribed(&stored) && is_same_program {
             return self.describe_metrics(id, new.recipe.spec.metrics.clone()).await;
         } else if let Some(obstacle) = stored.obstacle() {
             return Err(Error::Conflict(format!("sweep {id} cannot be extended, as {obstacle}")));
         }
         check_same_evaluator(&stored, &new.recipe)?;
         let mut notes = new.notes.clone();
-        if stored.files != new.recipe.files || stored.command != new.recipe.command {
+        let steps = |recipe: &Recipe| {
+            recipe.build.as_ref().map(|it| (it.full.clone(), it.variables.clone(), it.templates.clone()))
+        };
+        if stored.files != new.recipe.files
+            || stored.command != new.recipe.command
+            || steps(&stored) != steps(&new.recipe)
+        {
             notes.push("the command or its sources have changed; the old results stay as they were".into());
         }
         for _ in 0..ATTEMPTS {

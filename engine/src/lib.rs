@@ -3,10 +3,12 @@
 //! Operations on stored sweeps are methods of [`Engine`]. Those that need no database are plain functions.
 
 mod ask;
+mod build;
 mod calibrate;
 pub mod catalogue;
 mod engine;
 mod extend;
+pub mod flows;
 mod import;
 mod origin;
 pub mod predict;
@@ -21,6 +23,7 @@ mod submit;
 pub mod suggest;
 mod tell;
 mod told;
+mod trial_files;
 
 pub use ask::{Asked, trial_record};
 pub use calibrate::{Calibrated, CalibrationRequest};
@@ -36,3 +39,4 @@ pub use socsweep_store::{Error, Result};
 pub use status::{Blocker, Definition, SweepState};
 pub use submit::Submission;
 pub use tell::{Recorded, Tell};
+pub use trial_files::TrialFiles;

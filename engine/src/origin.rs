@@ -3,6 +3,7 @@
 use serde_json::Value;
 use socsweep_ingest::read_document;
 use socsweep_ingest::table::{Columnar, TableOptions};
+use socsweep_model::build::{BuildSpec, EstimateSpec};
 use socsweep_model::document::Fields;
 use socsweep_model::error::unknown;
 use socsweep_model::sweep::{EvaluatorSpec, SweepSpec};
@@ -25,19 +26,23 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// Reads a TOML file with a table for each command: `command`, and optionally `sources` and `timeout_s`.
+    /// Reads a TOML file with a table for each command or build, in the keys of `[evaluator]`.
     pub fn read_commands(&mut self, path: &Path) -> Result<()> {
         self.directory = path.parent().unwrap_or(Path::new("")).into();
         let mut file = Fields::new("", read_document(path)?);
         for (name, table) in file.rest() {
             let mut fields = Fields::new(&name, table);
-            let command = Some(fields.take_texts("command").into());
+            let command = Some(fields.take_texts("command")).filter(|words| !words.is_empty()).map(Value::from);
             let spec = EvaluatorSpec {
                 command,
                 sources: fields.take_texts("sources"),
                 timeout_s: fields.take("timeout_s"),
+                building: BuildSpec::take(&mut fields),
                 ..Default::default()
             };
+            if spec.command.is_some() == spec.building.has_steps() {
+                fields.fault("command", "give either `command`, or `build` or `flow`");
+            }
             self.commands.extend(file.faults.keep(fields.finish((name, spec))));
         }
         file.finish(()).map_err(|fault| fault.within(&path.display().to_string()))
@@ -78,6 +83,43 @@ fn read_table(path: &Path, options: &TableOptions, notes: &mut Vec<String>) -> R
 }
 
 impl Origin {
+    /// What is really to run, and the folder of its paths: the user's own, or what the operator registered.
+    pub(crate) fn definition(&self, asked: &mut EvaluatorSpec) -> Result<(EvaluatorSpec, &Path)> {
+        let registry = match self {
+            Self::Local(folder) => return Ok((asked.clone(), folder)),
+            Self::Remote(registry) => registry,
+        };
+        let keys = &asked.building;
+        let fault = |message: String| {
+            Invalid::new(
+                if keys.flow.is_some() {
+                    "evaluator.flow"
+                } else if keys.has_steps() {
+                    "evaluator.build"
+                } else {
+                    "evaluator.command"
+                },
+                message,
+            )
+        };
+        let estimate = keys.estimate.as_ref().map(|it| EstimateSpec { count: it.count, ..EstimateSpec::default() });
+        let allowed = BuildSpec { flow: keys.flow.clone(), estimate, ..BuildSpec::default() };
+        let name = asked.command.as_ref().and_then(Value::as_str).or(keys.flow.as_deref());
+        let name = name.filter(|_| asked.sources.is_empty() && *keys == allowed).ok_or_else(|| {
+            fault("the server runs only commands that its operator registered; give a name, and no sources, steps or settings".into())
+        })?;
+        let unregistered = || fault(unknown("registered command", name, registry.commands.keys()));
+        let mut registered = registry.commands.get(name).ok_or_else(unregistered)?.clone();
+        if let Some(EstimateSpec { count, .. }) = allowed.estimate {
+            let estimate = registered.building.estimate.get_or_insert_default();
+            estimate.count = count.or(estimate.count);
+        }
+        // A caller may shorten the operator's time limit, but not lengthen it.
+        let limit = registered.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
+        asked.timeout_s = Some(asked.timeout_s.map_or(limit, |asked| asked.min(limit)));
+        Ok((registered, &registry.directory))
+    }
+
     /// Replaces the paths of a device file and of tables with their content, so that the spec can travel.
     pub fn inline(&self, spec: &mut SweepSpec) -> Result<()> {
         self.inline_noting(spec).map(drop)

@@ -1,24 +1,22 @@
-//! Resolves what a sweep file names: its device, calibration, table, traces and command.
+//! Resolves what a sweep file names: its device, calibration, table, traces, command and build.
 //!
 //! Only here and in `origin` can a spec lead to a path or a program, so this is where the API's callers are kept out.
 
-use crate::origin::{DEFAULT_TIMEOUT_S, Origin};
-use serde_json::Value;
+use crate::origin::Origin;
 use socsweep_bench::Benchmark;
 use socsweep_ingest::{file_sha256, trace};
-use socsweep_model::error::unknown;
 use socsweep_model::memory::Access;
-use socsweep_model::sweep::{EvaluatorKind, InputFile, Plan, Recipe, SweepSpec};
+use socsweep_model::sweep::{EvaluatorKind, EvaluatorSpec, InputFile, Plan, Recipe, SweepSpec};
 use socsweep_model::workload::{Traces, evaluate_design};
 use socsweep_model::{Calibration, Invalid, Kind, Record, Result, workloads};
 use std::path::Path;
 use std::sync::Arc;
 
-fn absolute(path: &Path) -> String {
+pub(crate) fn absolute(path: &Path) -> String {
     std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into()).display().to_string()
 }
 
-fn pinned(path: &Path) -> Result<InputFile> {
+pub(crate) fn pinned(path: &Path) -> Result<InputFile> {
     Ok(InputFile { sha256: file_sha256(path)?, path: absolute(path) })
 }
 
@@ -44,10 +42,19 @@ pub fn resolve(mut spec: SweepSpec, calibration: Option<Calibration>, origin: &O
         recipe.calibration = Some(calibration);
     }
     match recipe.spec.kind() {
-        EvaluatorKind::Command => add_command(&mut recipe, origin)?,
+        EvaluatorKind::Command => {
+            let Some(evaluator) = &mut recipe.spec.evaluator else { return Ok(recipe) };
+            let (definition, folder) = origin.definition(evaluator)?;
+            if definition.building.has_steps() {
+                crate::build::add_build(&mut recipe, &definition, folder, matches!(origin, Origin::Remote(_)))?;
+            } else {
+                add_command(&mut recipe, definition, folder)?;
+            }
+        }
         EvaluatorKind::Measured => {
             recipe.benchmark = Some(Benchmark::named(&workload)?.describe());
             (recipe.device, recipe.calibration) = (None, None);
+            add_kernel_folder(&mut recipe, origin)?;
         }
         EvaluatorKind::Modelled => add_traces(&mut recipe, origin)?,
         EvaluatorKind::Table | EvaluatorKind::Formulas | EvaluatorKind::Manual => {}
@@ -76,26 +83,25 @@ fn add_traces(recipe: &mut Recipe, origin: &Origin) -> Result<()> {
 
 const SCRIPT_ENDINGS: [&str; 9] = [".py", ".sh", ".bash", ".tcl", ".pl", ".rb", ".js", ".jl", ".ys"];
 
-fn add_command(recipe: &mut Recipe, origin: &Origin) -> Result<()> {
+pub(crate) fn is_script(word: &str) -> bool {
+    SCRIPT_ENDINGS.iter().any(|end| word.ends_with(end))
+}
+
+/// A prebuilt kernel need exist only on the workers, which look for it when they take its design.
+fn add_kernel_folder(recipe: &mut Recipe, origin: &Origin) -> Result<()> {
+    let Some(path) = &recipe.spec.aocx else { return Ok(()) };
+    let Origin::Local(folder) = origin else { return Err(Invalid::new("aocx", "the server reads no paths")) };
+    let knobs = || recipe.benchmark.iter().flat_map(|benchmark| &benchmark.parameters).map(|knob| &knob.name);
+    if let Some((name, _)) = socsweep_model::template::names(path).find(|(name, _)| knobs().all(|knob| knob != name)) {
+        return Err(Invalid::new("aocx", socsweep_model::error::unknown("parameter", &name, knobs())));
+    }
+    recipe.directory = Some(absolute(folder));
+    Ok(())
+}
+
+fn add_command(recipe: &mut Recipe, definition: EvaluatorSpec, folder: &Path) -> Result<()> {
     let fault = |message: String| Invalid::new("evaluator.command", message);
-    let Some(evaluator) = &mut recipe.spec.evaluator else { return Ok(()) };
-    let (definition, folder) = match origin {
-        Origin::Local(folder) => (evaluator.clone(), folder),
-        Origin::Remote(registry) => {
-            let name = evaluator.command.as_ref().and_then(Value::as_str).filter(|_| evaluator.sources.is_empty());
-            let name = name.ok_or_else(|| {
-                fault("the server runs only commands that its operator registered; give a name, and no sources".into())
-            })?;
-            let registered = registry
-                .commands
-                .get(name)
-                .ok_or_else(|| fault(unknown("registered command", name, registry.commands.keys())))?;
-            // A caller may shorten the operator's time limit, but not lengthen it.
-            let limit = registered.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
-            evaluator.timeout_s = Some(evaluator.timeout_s.map_or(limit, |asked| asked.min(limit)));
-            (registered.clone(), &registry.directory)
-        }
-    };
+    recipe.launch = crate::build::launch(&definition.building, folder, &mut recipe.spec.search);
     recipe.command = definition.command.and_then(|command| serde_json::from_value(command).ok()).unwrap_or_default();
     if recipe.command.is_empty() {
         return Err(fault(
@@ -104,9 +110,8 @@ fn add_command(recipe: &mut Recipe, origin: &Origin) -> Result<()> {
     }
     recipe.directory = Some(absolute(folder));
     // Only a file with a script's name: another could be one that the command itself makes or removes.
-    let is_script =
-        |word: &&String| SCRIPT_ENDINGS.iter().any(|end| word.ends_with(end)) && folder.join(word).is_file();
-    recipe.scripts = recipe.command[1..].iter().filter(is_script).cloned().collect();
+    recipe.scripts =
+        recipe.command[1..].iter().filter(|word| is_script(word) && folder.join(word).is_file()).cloned().collect();
     for name in definition.sources {
         recipe.files.insert(name.clone(), pinned(&folder.join(name))?);
     }

@@ -61,6 +61,9 @@ impl Engine {
     /// A sweep's columns as they are shown.
     pub async fn schema(&self, sweep: &Sweep) -> Result<Schema> {
         let mut schema = self.store.schema(sweep.id).await?;
+        if sweep.workload == "build" {
+            schema.columns.iter_mut().filter(|it| it.role == Role::Metric).for_each(known_metrics::label_reported);
+        }
         if sweep.model_version < 2 && schema.presentation.objectives.is_empty() {
             // Version 1 kept no objectives here, and took every metric of the user's own as one to minimize.
             let spec = self.store.recipe(sweep.id).await?.spec;

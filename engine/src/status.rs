@@ -100,7 +100,7 @@ impl Engine {
     /// Queues again, for all able workers, whatever a sweep has not finished.
     pub async fn resume(&self, id: i64) -> Result<SweepState> {
         let queue = shared_queue(&self.store.recipe(id).await?);
-        self.explain(self.store.resume_sweep(id, &queue).await?).await
+        self.explain(self.store.revive_sweep(id, &queue).await?).await
     }
 
     pub async fn definition(&self, id: i64) -> Result<Definition> {

@@ -59,7 +59,8 @@ impl Submission {
     pub async fn of_spec(spec: SweepSpec, origin: &Origin, engine: Option<&Engine>) -> Result<Self> {
         let (recipe, notes) = origin.recipe(spec, engine).await?;
         let mut submission = Self::new(recipe).await?;
-        submission.plan.notes.splice(..0, notes);
+        let idle = crate::build::idle_knobs(&submission.plan);
+        submission.plan.notes.splice(..0, notes.into_iter().chain(idle));
         Ok(submission)
     }
 

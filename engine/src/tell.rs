@@ -101,7 +101,7 @@ impl Tell {
         for mut build in import.builds().iter().cloned() {
             let path = build.get("source").map(plain).unwrap_or_default();
             build.extend(trial_in(&path).map(|trial| ("trial_in_path".to_string(), trial.into())));
-            if build.get("resource_basis").is_some_and(|basis| basis == "estimated") {
+            if socsweep_ingest::import::is_estimate(&build) {
                 build.insert("basis".into(), "estimated".into());
             }
             self.reports.push(build);

@@ -1,6 +1,7 @@
-//! Readers for what users bring: text files, tables, address traces and vendor reports.
+//! Readers for what users bring: text files, tables, address traces, tool reports and HDL.
 
 mod files;
+pub mod hdl;
 pub mod import;
 pub mod table;
 pub mod trace;

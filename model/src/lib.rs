@@ -19,8 +19,8 @@ pub use socsweep_space::{
     Model, Objective, Outcome, Presentation, Record, Result, Role, Schema, Swept, number,
 };
 pub use socsweep_space::{
-    chunk, columns, document, error, expr, feasibility, frame, known_metrics, limits, memo, metrics, numbers, record,
-    record_csv, schema, text, trial,
+    build, chunk, columns, document, error, expr, feasibility, frame, known_metrics, limits, memo, metrics, numbers,
+    record, record_csv, schema, template, text, trial,
 };
 pub use sweep::recipe::MODEL_VERSION;
 pub use workload::{Setting, Workload};

@@ -7,7 +7,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use serde::de::DeserializeOwned;
-use socsweep_ingest::import::Upload;
+use socsweep_ingest::import::{Search, Upload};
 use socsweep_model::Invalid;
 
 /// The largest request body.
@@ -88,6 +88,9 @@ pub struct ImportForm {
     /// A table with a `path` column and each design's knobs.
     #[schema(value_type = Option<String>, format = Binary)]
     pub manifest: Option<Upload>,
+    /// Parts named `folder` are all the files of one. Its reports join `file`, and this notes what was left.
+    #[schema(rename = "folder", value_type = Option<Vec<String>>, format = Binary)]
+    pub skipped: Option<String>,
 }
 
 impl<S: Send + Sync> FromRequest<S> for ImportForm {
@@ -100,12 +103,26 @@ impl<S: Send + Sync> FromRequest<S> for ImportForm {
         };
         let shapeless = |_| Problem::malformed(Invalid::new("body", "must be multipart/form-data with a `file` part"));
         let mut parts = Multipart::from_request(request, state).await.map_err(shapeless)?;
-        let mut form = Self { file: Vec::new(), manifest: None };
+        let mut form = Self { file: Vec::new(), manifest: None, skipped: None };
+        let mut found = Vec::new();
         while let Some(part) = parts.next_field().await.map_err(broken)? {
-            let (is_manifest, name) =
-                (part.name() == Some("manifest"), part.file_name().unwrap_or("upload").to_string());
+            let (role, name) = (part.name().map(String::from), part.file_name().unwrap_or("upload").to_string());
             let upload = Upload { name, bytes: part.bytes().await.map_err(broken)?.into() };
-            if is_manifest { form.manifest = Some(upload) } else { form.file.push(upload) }
+            match role.as_deref() {
+                Some("manifest") => form.manifest = Some(upload),
+                Some("folder") => found.push(upload),
+                _ => form.file.push(upload),
+            }
+        }
+        if !found.is_empty() {
+            let search = move || {
+                let mut search = Search::default();
+                found.into_iter().for_each(|file| search.look_at(file));
+                search.finish("folder")
+            };
+            let (reports, skipped) = socsweep_engine::blocking(search).await??;
+            form.file.extend(reports);
+            form.skipped = skipped;
         }
         Ok(form)
     }

@@ -69,6 +69,35 @@ pub fn column(name: &str) -> Column {
     Column { better: Some(direction(name)), ..Column::metric(name, name, "") }
 }
 
+/// What the tools' reports give, with labels and units.
+const REPORTED: [(&str, &str, &str); 18] = [
+    ("luts", "LUTs", ""),
+    ("logic_cells", "Logic cells", ""),
+    ("flip_flops", "Flip-flops", ""),
+    ("brams", "Block RAMs", ""),
+    ("dsps", "DSP blocks", ""),
+    ("alms", "ALMs", ""),
+    ("aluts", "ALUTs", ""),
+    ("logic_elements", "Logic elements", ""),
+    ("registers", "Registers", ""),
+    ("ram_blocks", "RAM blocks", ""),
+    ("memory_bits", "Memory", "bits"),
+    ("fmax_mhz", "Highest clock", "MHz"),
+    ("slack_ns", "Setup slack", "ns"),
+    ("delay_ns", "Delay", "ns"),
+    ("latency_cycles", "Latency", "cycles"),
+    ("power_mw", "Power", "mW"),
+    ("dynamic_power_mw", "Dynamic power", "mW"),
+    ("static_power_mw", "Static power", "mW"),
+];
+
+/// Gives a report's metric its words, unless it has some.
+pub fn label_reported(column: &mut Column) {
+    if let Some((_, label, unit)) = REPORTED.iter().find(|(name, ..)| *name == column.name && *name == column.label) {
+        (column.label, column.unit) = (label.to_string(), unit.to_string());
+    }
+}
+
 /// The names that each resource goes by, the device files' among them.
 const RESOURCES: [&[&str]; 7] = [
     &["alms", "alm", "logic_alms"],

@@ -1,6 +1,7 @@
 //! The shared vocabulary: columns, expressions, spaces, sweep specs, devices and chunks. This crate does no I/O.
 
 pub mod access;
+pub mod build;
 pub mod chunk;
 mod column;
 mod device;
@@ -22,6 +23,7 @@ pub mod record_csv;
 pub mod records;
 pub mod schema;
 pub mod sweep;
+pub mod template;
 pub mod text;
 pub mod trial;
 

@@ -154,6 +154,9 @@ pub struct Plot {
     /// Scatter all problems, each with its own front
     #[arg(long)]
     all_problems: bool,
+    /// Label a scatter's front with these parameters, separated by commas, or with `all`
+    #[arg(long, value_name = "PARAMETERS")]
+    label: Option<String>,
     /// Mark the measured rows of this other sweep
     #[arg(long, value_name = "ID")]
     with: Option<String>,
@@ -186,6 +189,7 @@ impl Plot {
             ("maximize", self.maximize),
             ("aggregate", self.aggregate),
             ("all_problems", all_problems),
+            ("label", self.label),
             ("with", self.with),
             ("xscale", self.xscale),
             ("yscale", self.yscale),

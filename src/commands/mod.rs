@@ -6,6 +6,7 @@ pub mod database;
 pub mod design;
 pub mod exports;
 pub mod figures;
+pub mod flows;
 pub mod learn;
 pub mod measurements;
 pub mod run;

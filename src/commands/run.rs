@@ -2,16 +2,18 @@
 
 use super::exports::{TABLE_FORMATS, download};
 use super::service::Worker;
+use crate::client::query;
 use crate::context::{Context, read_spec, stop_on_signal};
 use crate::failure::{Failure, Result};
 use crate::output::{Destination, format_of, print, say};
-use crate::progress::{progress_of, wait_for};
+use crate::progress::{progress_of, wait_through_outages};
 use socsweep_engine::private_queue;
 use socsweep_model::sweep::EvaluatorKind;
 use socsweep_model::text::grouped;
+use socsweep_model::{Invalid, Schema};
 use socsweep_store::Status;
 use socsweep_worker::{WorkerOptions, work};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -20,11 +22,31 @@ pub struct Run {
     /// Write the results here, as .csv, .parquet or .tex; `-` is CSV on stdout. Without it, the sweep's id is printed
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Draw the front of the search's first two objectives, labelled with its knobs, as .svg, .png or .pdf
+    #[arg(long, value_name = "FILE")]
+    figure: Option<PathBuf>,
     /// A built-in device or a device file, in place of the sweep file's
     #[arg(long)]
     device: Option<String>,
     #[command(flatten)]
     worker: Worker,
+}
+
+/// The last part of the address of a sweep's labelled front.
+fn front_chart(schema: &Schema, path: &Path) -> Result<String> {
+    let (format, shown) = (format_of(Some(path), None, &["svg", "png", "pdf"])?, &schema.presentation);
+    let axes = match (&shown.objectives[..], &shown.cost, &shown.main) {
+        ([x, y, ..], ..) | (_, Some(x), Some(y)) => [("x", x.as_str()), ("y", y.as_str())],
+        _ => {
+            return Err(Invalid::new(
+                "--figure",
+                "a front needs two metrics to `minimize` or `maximize` under [search]",
+            )
+            .into());
+        }
+    };
+    let options = axes.into_iter().chain([("kind", "scatter"), ("label", "all")]);
+    Ok(format!("chart.{format}?{}", query(options.map(|(name, value)| (name, Some(value.to_string()))))))
 }
 
 impl Run {
@@ -39,9 +61,10 @@ impl Run {
             options.concurrency = self.worker.most_parallel().min(parallel as usize);
         }
         // An output that cannot be written is better refused now than after hours.
-        if output.is_some_and(|path| !path.exists() || path.is_dir()) {
-            Destination::open(output)?;
+        for path in output.into_iter().chain(self.figure.as_deref()).filter(|path| !path.exists() || path.is_dir()) {
+            Destination::open(Some(path))?;
         }
+        let chart = self.figure.as_deref().map(|path| front_chart(&checked.plan.schema, path)).transpose()?;
 
         let (stop, store, client) = (stop_on_signal()?, context.store().await?, context.client().await?);
         let id = match context.engine().await?.unfinished_run(recipe).await? {
@@ -66,7 +89,8 @@ impl Run {
         drop(checked);
         let (stop_workers, start) = (stop.child_token(), std::time::Instant::now());
         let watching = async {
-            let ended = stop.run_until_cancelled(wait_for(&client, id)).await;
+            // To give up would end the builds.
+            let ended = stop.run_until_cancelled(wait_through_outages(&client, id, std::time::Duration::MAX)).await;
             stop_workers.cancel();
             ended
         };
@@ -88,6 +112,9 @@ impl Run {
         };
         say(format!("sweep {id}: {} rows in {:.2} s", grouped(sweep.rows as u64), start.elapsed().as_secs_f64()));
         progress_of(&client, id).await?;
+        if let Some(chart) = chart {
+            download(&client, &format!("/sweeps/{id}/{chart}"), self.figure.as_deref()).await?;
+        }
         match output {
             None => print(format_args!("{id}\n")),
             Some(_) => download(&client, &format!("/sweeps/{id}/results.{format}"), output).await,

@@ -1,10 +1,12 @@
 //! The options and the files of the commands that read tables and reports.
 
 use crate::failure::Result;
+use crate::output::note;
 use socsweep_engine::ImportRequest;
-use socsweep_ingest::import::{MAX_FILES, Upload, is_report_name};
+use socsweep_ingest::import::{Search, Upload};
+use socsweep_ingest::read_file;
 use socsweep_ingest::table::{Columnar, Decimal, TableOptions};
-use socsweep_ingest::{read_file, unreadable};
+use socsweep_model::Invalid;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -56,29 +58,27 @@ impl ReportArguments {
     /// The files, with the reports under each folder, and the manifest.
     pub fn files(&self, paths: &[PathBuf]) -> Result<(Vec<Upload>, Option<Upload>)> {
         let mut files = Vec::new();
-        paths.iter().try_for_each(|path| gather(path, &mut files))?;
+        let mut empty = Invalid::default();
+        for path in paths {
+            if path.is_dir() {
+                let mut search = Search::default();
+                search.walk(path)?;
+                let (reports, skipped) = empty.keep(search.finish(&path.display().to_string())).unwrap_or_default();
+                note(skipped.as_slice());
+                files.extend(reports);
+            } else {
+                files.push(upload(path)?);
+            }
+        }
+        // Among many folders, one may be of a build that never ran.
+        if files.is_empty() {
+            return Err(empty.into());
+        }
+        note(&empty.0.iter().map(ToString::to_string).collect::<Vec<_>>());
         Ok((files, self.manifest.as_deref().map(upload).transpose()?))
     }
 }
 
 fn upload(path: &Path) -> Result<Upload> {
     Ok(Upload { name: path.display().to_string(), bytes: read_file(path)? })
-}
-
-/// A file itself, or the reports under a folder. Links to folders are not followed, since they can loop.
-fn gather(path: &Path, found: &mut Vec<Upload>) -> Result<()> {
-    if !path.is_dir() {
-        found.push(upload(path)?);
-        return Ok(());
-    }
-    let mut entries: Vec<_> = std::fs::read_dir(path).map_err(|error| unreadable(path, &error))?.flatten().collect();
-    entries.sort_by_key(std::fs::DirEntry::path);
-    for entry in entries {
-        let is_wanted =
-            entry.file_type().is_ok_and(|kind| kind.is_dir()) || is_report_name(&entry.file_name().to_string_lossy());
-        if is_wanted && found.len() <= MAX_FILES {
-            gather(&entry.path(), found)?;
-        }
-    }
-    Ok(())
 }

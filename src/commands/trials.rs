@@ -8,7 +8,7 @@ use crate::failure::Result;
 use crate::output::{note, print, print_json, print_rows, record_table, say};
 use axum::http::Method;
 use serde_json::json;
-use socsweep_engine::{Extended, Origin, Recorded, SweepState};
+use socsweep_engine::{Extended, Origin, Recorded, SweepState, TrialFiles};
 use socsweep_model::text::{assignments, plain};
 use socsweep_model::{Invalid, Record};
 use std::io::IsTerminal;
@@ -111,6 +111,12 @@ impl Tell {
 pub struct Trials {
     #[command(flatten)]
     sweep: One,
+    /// Print one trial's log and the reports of its build
+    #[arg(long, value_name = "TRIAL")]
+    log: Option<i64>,
+    /// List what the `estimate` stage gave, in place of the trials
+    #[arg(long, conflicts_with = "log")]
+    estimates: bool,
     /// Print an array of flat objects
     #[arg(long)]
     json: bool,
@@ -119,7 +125,14 @@ pub struct Trials {
 impl Trials {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (client, id) = self.sweep.find(context).await?;
-        print_trials(&client.get::<Vec<Record>>(&format!("/sweeps/{id}/trials")).await?, self.json)
+        let Some(trial) = self.log else {
+            let path = format!("/sweeps/{id}/{}", if self.estimates { "estimates" } else { "trials" });
+            return print_trials(&client.get::<Vec<Record>>(&path).await?, self.json);
+        };
+        let files: TrialFiles = client.get(&format!("/sweeps/{id}/trials/{trial}/files")).await?;
+        let reports =
+            files.reports.iter().map(|report| format!("\n==> {} <==\n{}\n", report.name, report.text.trim_end()));
+        if self.json { print_json(&files) } else { print(files.log.clone() + &reports.collect::<String>()) }
     }
 }
 

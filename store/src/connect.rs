@@ -153,10 +153,12 @@ impl Store {
             let limits = PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
             // A connection that has just worked needs no test, which would cost a round trip.
             let limits = limits.test_before_acquire(false).before_acquire(|connection, state| {
-                Box::pin(
-                    async move { Ok(state.idle_for < Duration::from_millis(250) || connection.ping().await.is_ok()) },
-                )
+                Box::pin(async move {
+                    if state.idle_for < Duration::from_millis(250) { Ok(true) } else { answers(connection).await }
+                })
             });
+            // The pool's own test has no deadline, so a silent connection would keep its place for ever.
+            let limits = limits.after_release(|connection, _| Box::pin(answers(connection)));
             Pool::Postgres(limits.idle_timeout(Duration::from_secs(60)).connect_lazy_with(options.clone()))
         };
         Ok(Self { reader: pool(4), writer: pool(4), folding: Default::default() })
@@ -196,6 +198,12 @@ impl Store {
             on_pool!(pools, |pool| pool.close().await);
         }
     }
+}
+
+/// An error makes the pool drop the connection without a goodbye, which a dead one would never return.
+async fn answers(connection: &mut sqlx::PgConnection) -> sqlx::Result<bool> {
+    let pinged = tokio::time::timeout(Duration::from_secs(2), connection.ping()).await;
+    pinged.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
 }
 
 fn ours(mut migrator: Migrator) -> Migrator {

@@ -7,7 +7,7 @@ use sqlx::{AssertSqlSafe, Row};
 use tokio::sync::mpsc;
 
 /// Each table with its integer, text and binary columns, parents first.
-const TABLES: [(&str, [&str; 3]); 12] = [
+const TABLES: [(&str, [&str; 3]); 13] = [
     (
         "sweeps",
         [
@@ -22,11 +22,16 @@ const TABLES: [(&str, [&str; 3]); 12] = [
     ("sweep_metrics", ["sweep", "name", ""]),
     ("measurements", ["id created_at", "dataset workload fingerprint record_json", ""]),
     ("calibrations", ["version created_at", "name workload calibration_json", ""]),
-    ("command_answers", ["created_at", "fingerprint answer_json command design_json log", ""]),
+    ("command_answers", ["created_at", "fingerprint answer_json command design_json log reports", ""]),
     (
         "trials",
-        ["sweep trial started_at finished_at", "state design_key design_json results_json origin worker log", ""],
+        [
+            "sweep trial started_at finished_at",
+            "state design_key design_json results_json origin worker log job reports",
+            "",
+        ],
     ),
+    ("estimates", ["sweep", "design_key design_json results_json", ""]),
     ("logs", ["", "fingerprint", "data"]),
     ("refusals", ["sweep is_final", "worker reason", ""]),
     ("facts", ["", "name", ""]),

@@ -13,6 +13,12 @@ pub trait Dialect {
     const RESET_IDS: &'static str;
     const DELETE_JOBS: &'static str;
     const RELEASE_JOBS: &'static str;
+    /// The ids and contents of the jobs that worker `$1` holds, and the release of job `$2` among them.
+    const HELD_JOBS: [&'static str; 2];
+    /// How many jobs are due on queue `$1`, up to one.
+    const DUE_JOBS: &'static str;
+    /// Starts afresh the leases on queue `$1`: if `$2` from now, and otherwise from the server's own start.
+    const RENEW_LEASES: &'static str;
     const FORGET_WORKER: [&'static str; 2];
     const BEAT: &'static str;
     /// Name, queue, seconds since the last heartbeat, and jobs in hand.
@@ -66,6 +72,14 @@ impl Dialect for SqliteConnection {
     const DELETE_JOBS: &'static str = "DELETE FROM Jobs WHERE idempotency_key LIKE $1";
     const RELEASE_JOBS: &'static str =
         "UPDATE Jobs SET status = 'Pending', lock_by = NULL WHERE lock_by = $1 AND status <> 'Done'";
+    const HELD_JOBS: [&'static str; 2] = [
+        "SELECT id, job FROM Jobs WHERE lock_by = $1 AND status IN ('Queued', 'Running')",
+        "UPDATE Jobs SET status = 'Pending', lock_by = NULL WHERE lock_by = $1 AND id = $2",
+    ];
+    const DUE_JOBS: &'static str = "SELECT COUNT(*) FROM (SELECT 1 FROM Jobs WHERE job_type = $1 AND status = 'Pending' \
+         AND run_at < strftime('%s', 'now') LIMIT 1)";
+    const RENEW_LEASES: &'static str = "UPDATE Workers SET last_seen = strftime('%s', 'now') WHERE worker_type = $1 AND $2 \
+         AND id IN (SELECT lock_by FROM Jobs WHERE status IN ('Queued', 'Running'))";
     const FORGET_WORKER: [&'static str; 2] =
         ["DELETE FROM Jobs WHERE lock_by = $1", "DELETE FROM Workers WHERE id = $1"];
     const BEAT: &'static str = "UPDATE Workers SET last_seen = strftime('%s', 'now') WHERE id = $1";
@@ -89,6 +103,15 @@ impl Dialect for PgConnection {
     const DELETE_JOBS: &'static str = "DELETE FROM apalis.jobs WHERE idempotency_key LIKE $1";
     const RELEASE_JOBS: &'static str =
         "UPDATE apalis.jobs SET status = 'Pending', lock_by = NULL WHERE lock_by = $1 AND status <> 'Done'";
+    const HELD_JOBS: [&'static str; 2] = [
+        "SELECT id, job FROM apalis.jobs WHERE lock_by = $1 AND status IN ('Queued', 'Running')",
+        "UPDATE apalis.jobs SET status = 'Pending', lock_by = NULL WHERE lock_by = $1 AND id = $2",
+    ];
+    const DUE_JOBS: &'static str = "SELECT COUNT(*) FROM (SELECT 1 FROM apalis.jobs WHERE job_type = $1 AND status = 'Pending' \
+         AND run_at < NOW() LIMIT 1) AS due";
+    const RENEW_LEASES: &'static str = "UPDATE apalis.workers SET last_seen = CASE WHEN $2 THEN NOW() ELSE pg_postmaster_start_time() END \
+         WHERE worker_type = $1 AND ($2 OR last_seen < pg_postmaster_start_time()) \
+         AND id IN (SELECT lock_by FROM apalis.jobs WHERE status IN ('Queued', 'Running'))";
     const FORGET_WORKER: [&'static str; 2] =
         ["DELETE FROM apalis.jobs WHERE lock_by = $1", "DELETE FROM apalis.workers WHERE id = $1"];
     const BEAT: &'static str = "UPDATE apalis.workers SET last_seen = NOW() WHERE id = $1";

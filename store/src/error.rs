@@ -13,8 +13,28 @@ pub enum Error {
     Conflict(String),
     #[error("{0}")]
     Unusable(String),
-    #[error("the database failed: {0}")]
+    #[error("the database failed: {}", describe(.0))]
     Database(#[from] sqlx::Error),
+}
+
+/// sqlx keeps trying while the server is down or full, and then says only that time ran out.
+fn describe(error: &sqlx::Error) -> String {
+    match error {
+        sqlx::Error::PoolTimedOut => {
+            "no connection came in time: the server is down or silent, or has too few connections \
+            (each socsweep process needs up to 8 of its `max_connections`)"
+                .into()
+        }
+        sqlx::Error::Io(cause) => cause.to_string(),
+        other => other.to_string(),
+    }
+}
+
+impl Error {
+    /// A failure of the database that may pass.
+    pub fn unreachable(cause: impl ToString) -> Self {
+        Self::Database(sqlx::Error::Io(std::io::Error::other(cause.to_string())))
+    }
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -6,14 +6,17 @@
 mod macros;
 
 mod batches;
+mod builds;
 mod cache;
 mod connect;
 mod copy;
+mod deadlines;
 mod dialect;
 mod digest;
 mod error;
 mod extend;
 mod job;
+mod leases;
 mod measurements;
 mod queue;
 mod refusals;
@@ -25,14 +28,16 @@ mod trials;
 mod upgrade;
 
 pub use batches::{Assignment, Claim, MAX_ATTEMPTS};
+pub use builds::KeptReport;
 pub use cache::{Answer, CachedAnswer};
 pub use connect::{Store, redact};
 pub use digest::{fingerprint, now_ms, random_hex};
 pub use error::{Error, Result};
 pub use extend::Extension;
 pub use job::{Job, MANUAL_QUEUE};
+pub use leases::WorkerInfo;
 pub use measurements::{CalibrationInfo, Dataset, Measurement};
-pub use queue::{QueueOptions, WorkerInfo};
+pub use queue::QueueOptions;
 pub use refusals::Refusal;
 pub use rounds::Planning;
 pub use sweeps::{Marks, NewSweep, Status, Submitted, Sweep};

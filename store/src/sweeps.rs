@@ -44,7 +44,7 @@ impl TryFrom<String> for Status {
 pub struct Sweep {
     pub id: i64,
     pub name: String,
-    /// A workload's name, or `table`, `formulas`, `command` or `manual`.
+    /// A workload's name, or `table`, `formulas`, `command`, `build` or `manual`.
     pub workload: String,
     pub device: String,
     /// `name@version`; empty for the built-in one.
@@ -208,24 +208,44 @@ impl Store {
 
     /// Queues again, on `queue`, whatever a sweep has not finished.
     pub async fn resume_sweep(&self, id: i64, queue: &str) -> Result<Sweep> {
-        if self.sweep(id).await?.status == Status::Done {
+        self.requeue(id, queue, false).await
+    }
+
+    /// Like [`Self::resume_sweep`], but a sweep that is live on `queue` keeps its jobs, so that none runs twice.
+    pub async fn revive_sweep(&self, id: i64, queue: &str) -> Result<Sweep> {
+        self.requeue(id, queue, true).await
+    }
+
+    async fn requeue(&self, id: i64, queue: &str, may_keep_jobs: bool) -> Result<Sweep> {
+        let old = self.sweep(id).await?;
+        if old.status == Status::Done {
             return Err(Error::Conflict(format!("sweep {id} is already done")));
         }
+        let keeps_jobs = may_keep_jobs && !old.status.is_over() && old.queue == queue;
         on_pool!(&self.writer, |pool| {
             let mut tx = pool.begin().await?;
             sqlx::query(sql!(self, PIN_SWEEP)).bind(id).execute(&mut *tx).await?;
             let reopen = "UPDATE batches SET status = 'waiting', attempts = 0, error = NULL, error_field = NULL \
-                          WHERE sweep = $1 AND status <> 'done'";
+                          WHERE sweep = $1 AND status = 'failed'";
             sqlx::query(reopen).bind(id).execute(&mut *tx).await?;
             sqlx::query("DELETE FROM refusals WHERE sweep = $1").bind(id).execute(&mut *tx).await?;
             let requeue = sqlx::query_scalar(
                 "UPDATE sweeps SET status = $3, error = NULL, error_field = NULL, finished_at = NULL, queue = $2, \
-                 batches_open = (SELECT COUNT(*) FROM batches WHERE sweep = $1 AND status = 'waiting') \
+                 batches_open = (SELECT COUNT(*) FROM batches WHERE sweep = $1 AND status <> 'done') \
                  WHERE id = $1 AND status NOT IN ('done', 'deleting') RETURNING parallel",
             );
-            let requeue = requeue.bind(id).bind(queue).bind(if queue == MANUAL_QUEUE { "running" } else { "queued" });
+            let requeue = requeue.bind(id).bind(queue).bind(
+                if queue == MANUAL_QUEUE || keeps_jobs && old.status == Status::Running { "running" } else { "queued" },
+            );
             if let Some::<i64>(parallel) = requeue.fetch_optional(&mut *tx).await?.filter(|_| queue != MANUAL_QUEUE) {
-                sqlx::query(sql!(self, DELETE_JOBS)).bind(jobs_of(id)).execute(&mut *tx).await?;
+                if !keeps_jobs {
+                    sqlx::query(sql!(self, DELETE_JOBS)).bind(jobs_of(id)).execute(&mut *tx).await?;
+                    // An open batch stays open, since a worker ends the build of one that is not.
+                    let open = "UPDATE batches SET attempts = 0, error = NULL WHERE sweep = $1 AND status = 'open' RETURNING batch";
+                    let open: Vec<i64> = sqlx::query_scalar(open).bind(id).fetch_all(&mut *tx).await?;
+                    let jobs: Vec<Job> = open.into_iter().map(|batch| Job { sweep: id, batch: Some(batch) }).collect();
+                    tx.enqueue(queue, &jobs).await?;
+                }
                 release_batches!(tx, id, queue, parallel);
                 tx.enqueue(queue, &[Job { sweep: id, batch: None }]).await?;
             }
@@ -258,7 +278,11 @@ impl Store {
                 sqlx::query(shred).execute(&mut *tx).await?;
                 let own_logs = "DELETE FROM logs WHERE fingerprint IN (SELECT log FROM trials WHERE sweep = $1) \
                                 AND NOT EXISTS (SELECT 1 FROM trials WHERE log = fingerprint AND sweep <> $1)";
-                sqlx::query(own_logs).bind(id).execute(&mut *tx).await?;
+                let own_reports = "DELETE FROM logs WHERE fingerprint IN (SELECT reports FROM trials WHERE sweep = $1) \
+                                   AND NOT EXISTS (SELECT 1 FROM trials WHERE reports = fingerprint AND sweep <> $1)";
+                for own in [own_logs, own_reports] {
+                    sqlx::query(own).bind(id).execute(&mut *tx).await?;
+                }
                 sqlx::query(stop_shredding).execute(&mut *tx).await?;
                 sqlx::query("DELETE FROM sweeps WHERE id = $1").bind(id).execute(&mut *tx).await?;
                 tx.commit().await?;

@@ -1,5 +1,6 @@
 //! Trials: begun and finished by workers, or asked for and told by people.
 
+use crate::builds::KeptReport;
 use crate::cache::Answer;
 use crate::{Error, MANUAL_QUEUE, Marks, Result, Store, fingerprint, now_ms};
 use socsweep_model::Record;
@@ -104,8 +105,8 @@ impl Store {
         let begin = "INSERT INTO trials (sweep, trial, state, design_key, design_json, origin, worker, started_at) \
                      SELECT id, $2, 'pending', $3, $4, 'search', $5, $6 FROM sweeps WHERE id = $1 AND epoch = $7 \
                      ON CONFLICT DO NOTHING";
-        let retake =
-            "UPDATE trials SET worker = $3, started_at = $4 WHERE sweep = $1 AND trial = $2 AND state = 'pending'";
+        let retake = "UPDATE trials SET worker = CASE WHEN job = '' THEN $3 ELSE worker END, \
+             started_at = CASE WHEN job = '' THEN $4 ELSE started_at END WHERE sweep = $1 AND trial = $2 AND state = 'pending'";
         let json = serde_json::to_string(design)?;
         on_pool!(&self.writer, |pool| {
             let begin = sqlx::query(begin).bind(sweep).bind(number).bind(key_of(design)).bind(&json).bind(worker);
@@ -117,12 +118,20 @@ impl Store {
 
     /// Records how a pending trial ended, with its log and its answer for the cache, in one transaction.
     pub async fn end_trial(&self, sweep: i64, number: i64, ending: &Ending<'_>) -> Result<()> {
-        let end = "UPDATE trials SET state = $3, results_json = $4, log = $5, finished_at = $6 \
+        self.end_build(sweep, number, ending, &[]).await
+    }
+
+    /// Like [`Self::end_trial`], and keeps the reports too.
+    pub async fn end_build(&self, sweep: i64, number: i64, ending: &Ending<'_>, reports: &[KeptReport]) -> Result<()> {
+        let reports = (!reports.is_empty()).then(|| serde_json::to_string(reports)).transpose()?;
+        let reports_key = reports.as_ref().map(fingerprint);
+        let end = "UPDATE trials SET state = $3, results_json = $4, log = $5, finished_at = $6, reports = $7, job = '' \
                    WHERE sweep = $1 AND trial = $2 AND state = 'pending'";
         let count = "UPDATE sweeps SET row_count = row_count + 1, points_done = points_done + counts_rows, \
                      revision = revision + 1 WHERE id = $1";
-        let cache = "INSERT INTO command_answers (fingerprint, answer_json, command, design_json, log, created_at) \
-                     VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (fingerprint) DO UPDATE SET answer_json = $2, log = $5";
+        let cache = "INSERT INTO command_answers (fingerprint, answer_json, command, design_json, log, created_at, reports) \
+                     VALUES ($1, $2, $3, $4, $5, $6, $7) \
+                     ON CONFLICT (fingerprint) DO UPDATE SET answer_json = $2, log = $5, reports = $7";
         let (log, results) = (
             (!ending.log.is_empty()).then(|| fingerprint(ending.log)),
             serde_json::to_string(&ending.finding.results)?,
@@ -130,15 +139,15 @@ impl Store {
         on_pool!(&self.writer, |pool| {
             let mut tx = pool.begin().await?;
             let end = sqlx::query(end).bind(sweep).bind(number).bind(ending.finding.state.name()).bind(&results);
-            let is_new = end.bind(&log).bind(now_ms()).execute(&mut *tx).await?.rows_affected() > 0;
+            let is_new = end.bind(&log).bind(now_ms()).bind(&reports_key).execute(&mut *tx).await?.rows_affected() > 0;
             if let Some(answer) = ending.answer {
                 let [values, design] = [serde_json::json!({"values": answer.values}), answer.design.clone().into()];
                 let cache = sqlx::query(cache).bind(&answer.key).bind(values.to_string()).bind(&answer.command);
-                cache.bind(design.to_string()).bind(&log).bind(now_ms()).execute(&mut *tx).await?;
+                cache.bind(design.to_string()).bind(&log).bind(now_ms()).bind(&reports_key).execute(&mut *tx).await?;
             }
             if is_new {
-                if let Some(log) = &log {
-                    sqlx::query(KEEP_LOG).bind(log).bind(ending.log.as_bytes()).execute(&mut *tx).await?;
+                for (key, text) in log.iter().zip([ending.log]).chain(reports_key.iter().zip(reports.as_deref())) {
+                    sqlx::query(KEEP_LOG).bind(key).bind(text.as_bytes()).execute(&mut *tx).await?;
                 }
                 add_metrics!(tx, sweep, ending.new_metrics);
                 sqlx::query(count).bind(sweep).execute(&mut *tx).await?;

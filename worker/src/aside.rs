@@ -1,6 +1,6 @@
 //! A worker that cannot do a sweep's work says why and stands aside, so that the others go on.
 
-use crate::command;
+use crate::{build, command};
 use socsweep_engine::verify;
 use socsweep_model::FieldError;
 use socsweep_model::sweep::{EvaluatorKind, Recipe};
@@ -9,9 +9,11 @@ use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-/// After this many passing failures in a row, they are not passing.
+/// After this many passing failures in a row, they are not passing. Those of jobs that ran side by side count as one.
 const MOST_PASSING_FAILURES: u32 = 10;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// What this machine lacks for a sweep.
 pub struct Lack {
@@ -51,6 +53,18 @@ pub fn lack(recipe: &Recipe) -> Option<Lack> {
             return Some(Lack { fault, is_final: true });
         }
     }
+    if recipe.launch.as_ref().is_some_and(|launch| launch.slurm.is_some()) {
+        // The nodes may have programs that this machine lacks.
+        let absent = ["sbatch", "squeue", "scancel"].into_iter().find(|program| !is_runnable(Path::new(program)))?;
+        return missing("evaluator.launcher", format!("cannot run `{absent}`: Slurm's commands are not on the PATH"));
+    } else if let Some(build) = &recipe.build {
+        let steps = build.full.steps.iter().chain(build.estimate.iter().flat_map(|(stage, _)| &stage.steps));
+        let is_fixed =
+            |program: &&String| !program.contains('{') && (program.starts_with('/') || !program.contains('/'));
+        let mut programs = steps.map(|step| &step[0]).filter(is_fixed).map(|program| build::alternatives(program));
+        let absent = programs.find(|names| !names.iter().any(|name| is_runnable(Path::new(name))))?.join("` or `");
+        return missing("evaluator", format!("cannot run `{absent}`: install it, or add its folder to the PATH"));
+    }
     let folder = command::folder(recipe);
     match recipe.scripts.iter().find(|script| !folder.join(script).is_file()) {
         _ if !is_command => None,
@@ -69,7 +83,8 @@ pub fn lack(recipe: &Recipe) -> Option<Lack> {
 
 #[derive(Default, Clone)]
 struct Standing {
-    passing_failures: u32,
+    /// How many in a row, and when the first and the last of them came.
+    passing_failures: Option<(u32, Instant, Instant)>,
     /// What it has told the store, and whether that was final.
     refused: Option<(String, bool)>,
 }
@@ -118,22 +133,35 @@ impl Aside {
     }
 
     pub fn succeeded(&self, sweep: i64) {
-        self.standings().entry(sweep).and_modify(|standing| standing.passing_failures = 0);
+        self.standings().entry(sweep).and_modify(|standing| standing.passing_failures = None);
     }
 
-    pub async fn failed_in_passing(&self, sweep: i64, cause: &str) -> Result<()> {
+    /// Gives how long to wait, which grows with the trouble. It goes on trying for at least `patience`.
+    pub async fn failed_in_passing(
+        &self,
+        sweep: i64,
+        cause: &str,
+        began: Instant,
+        patience: Duration,
+    ) -> Result<Duration> {
         tracing::warn!(sweep, worker = self.worker, cause, "a passing failure; the design will be tried again");
-        let count = {
-            let mut standings = self.standings();
-            let count = &mut standings.entry(sweep).or_default().passing_failures;
-            *count += 1;
-            *count
+        let (count, lasted) = {
+            let (mut standings, now) = (self.standings(), Instant::now());
+            let (count, first, last) =
+                standings.entry(sweep).or_default().passing_failures.get_or_insert((1, now, now));
+            if began > *last {
+                (*count, *last) = (*count + 1, now);
+            }
+            (*count, first.elapsed())
         };
-        if count < MOST_PASSING_FAILURES {
-            return Ok(());
+        if count < MOST_PASSING_FAILURES || lasted < patience {
+            return Ok((lasted.min(patience) / 10).min(LONGEST_PAUSE));
         }
-        let message = format!("stopped after {MOST_PASSING_FAILURES} passing failures in a row: {cause}");
-        self.stand_aside(sweep, Lack { fault: FieldError { field: String::new(), message }, is_final: true }).await
+        let fault = FieldError {
+            field: String::new(),
+            message: format!("stopped after {count} passing failures in a row: {cause}"),
+        };
+        self.stand_aside(sweep, Lack { fault, is_final: true }).await.map(|()| Duration::ZERO)
     }
 
     pub async fn stand_aside(&self, sweep: i64, Lack { fault, is_final }: Lack) -> Result<()> {

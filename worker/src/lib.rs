@@ -1,10 +1,15 @@
 //! Does the queued work: evaluates batches, runs trials, and plans a sweep's next designs.
 
 mod aside;
+mod build;
 mod command;
+mod custody;
+mod evaluation;
+mod job;
+mod machine;
 mod measure;
 mod planner;
-mod process;
+mod program;
 mod queues;
 mod runner;
 mod trials;

@@ -1,22 +1,23 @@
 //! Takes jobs from the queues, and decides what each outcome means for its batch and its sweep.
 
 use crate::aside::{Aside, Lack, lack};
+use crate::machine::{Machine, Need};
 use crate::planner::advance;
 use crate::queues::WorkerOptions;
 use crate::trials::{Trials, Verdict};
 use futures::stream::{FuturesUnordered, StreamExt};
 use socsweep_engine::{Engine, blocking};
-use socsweep_model::sweep::{BatchResult, Plan};
+use socsweep_model::sweep::{BatchResult, EvaluatorKind, Plan};
 use socsweep_model::{Failure, FieldError, Invalid};
 use socsweep_store::{Assignment, Error, Job, MAX_ATTEMPTS, QueueOptions, Result, Status, Store};
 use std::sync::Arc;
-use std::time::Duration;
-use tokio::sync::RwLock;
+use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 /// From this many failed attempts on, a batch runs alone, so that if it crashes the process it takes no other with it.
 const SUSPECT_ATTEMPTS: i64 = 2;
-/// A finished batch is offered to a failing database this often, a second apart, before it is given up.
+const COMMIT_DEADLINE: Duration = Duration::from_secs(30);
+/// A batch of computed points is offered to a failing database this often, a second apart, before it is given up.
 const COMMIT_TRIES: u32 = 5;
 /// A worker that stands aside holds each job this long, so that it cannot put off all of a sweep's jobs at once.
 const DECLINE_PAUSE: Duration = Duration::from_millis(200);
@@ -26,8 +27,8 @@ struct Runner {
     store: Store,
     stop: CancellationToken,
     aside: Aside,
-    /// Batches share it; a measurement or a suspect batch has it alone.
-    machine: RwLock<()>,
+    lease: Duration,
+    machine: Machine,
 }
 
 /// Works on the store's sweeps until `stop`. Batches under way are then handed back.
@@ -51,8 +52,8 @@ pub async fn work_in_parallel(
     {
         tracing::warn!(%error, "cannot take over the sweeps of earlier releases; `resume` does it for each");
     }
-    let runner = Arc::new(Runner { engine, store: store.clone(), stop: stop.clone(), aside, machine: RwLock::new(()) });
-    let lease = options.lease;
+    let (lease, machine) = (options.lease, Machine::default());
+    let runner = Arc::new(Runner { engine, store: store.clone(), stop: stop.clone(), aside, lease, machine });
     let serve = |(queue, concurrency)| {
         let (runner, store, stop) = (runner.clone(), &store, &stop);
         let options = QueueOptions { queue, concurrency, lease, worker: worker.clone() };
@@ -65,6 +66,19 @@ pub async fn work_in_parallel(
     Ok(())
 }
 
+fn need_of(plan: &Plan, assignment: &Assignment) -> Need {
+    match plan.kind() {
+        EvaluatorKind::Command if plan.recipe.launch.as_ref().is_some_and(|launch| launch.slurm.is_some()) => {
+            Need::Nothing
+        }
+        // A program is a process of its own, and so no suspect.
+        EvaluatorKind::Command => Need::Hours,
+        EvaluatorKind::Measured => Need::Alone,
+        _ if assignment.claim.attempts >= SUSPECT_ATTEMPTS => Need::Alone,
+        _ => Need::Moment,
+    }
+}
+
 fn first_fault(faults: Invalid) -> FieldError {
     faults.0.into_iter().next().unwrap_or(FieldError { field: String::new(), message: "unknown fault".into() })
 }
@@ -73,19 +87,37 @@ impl Runner {
     async fn handle(self: Arc<Self>, job: Job) -> Result<()> {
         let result = match job.batch {
             Some(batch) => self.run_batch(job, batch).await,
-            None => advance(&self.engine, job.sweep).await,
+            None => advance(&self.engine, job.sweep, &self.stop).await,
         };
         match result {
             Ok(()) | Err(Error::NotFound(_)) => Ok(()),
-            Err(Error::Invalid(faults)) => {
-                self.store.end_sweep(job.sweep, Status::Failed, Some(&first_fault(faults))).await
+            Err(Error::Invalid(faults)) => self.fail(job.sweep, first_fault(faults)).await,
+            // Planning depends only on what is stored, so it would crash again.
+            Err(Error::Unusable(cause)) if job.batch.is_none() => {
+                let message = format!("choosing the next designs failed: {cause}");
+                self.fail(job.sweep, FieldError { field: String::new(), message }).await
             }
+            Err(error) if self.stop.is_cancelled() => Err(error),
             Err(error) => {
                 tracing::warn!(sweep = job.sweep, batch = job.batch, worker = self.aside.worker, %error, "job failed; it will be tried again");
                 self.pause().await;
                 Err(error)
             }
         }
+    }
+
+    async fn insist<T, Done: Future<Output = Result<T>>>(&self, operation: impl Fn() -> Done) -> Result<T> {
+        self.store.insist(&self.stop, operation).await
+    }
+
+    async fn fail(&self, sweep: i64, fault: FieldError) -> Result<()> {
+        self.insist(|| self.store.end_sweep(sweep, Status::Failed, Some(&fault))).await
+    }
+
+    /// Queues a job again that cannot be done now.
+    async fn put_off(&self, job: Job, queue: &str, pause: Duration) -> Result<()> {
+        tokio::time::timeout(pause, self.stop.cancelled()).await.ok();
+        self.insist(|| self.store.defer_job(queue, job)).await
     }
 
     async fn pause(&self) {
@@ -106,7 +138,8 @@ impl Runner {
 
     async fn run_batch(&self, job: Job, number: i64) -> Result<()> {
         let sweep = job.sweep;
-        let Some(mut assignment) = self.store.assignment(sweep, number).await? else { return Ok(()) };
+        let assigned = || self.store.assignment(sweep, number);
+        let Some(mut assignment) = self.insist(assigned).await? else { return Ok(()) };
         if assignment.claim.attempts >= MAX_ATTEMPTS {
             let cause = assignment.claim.error.unwrap_or("its worker died each time".into());
             let fault = FieldError {
@@ -114,23 +147,22 @@ impl Runner {
                 message: format!("given up after {MAX_ATTEMPTS} attempts: {cause}"),
             };
             tracing::error!(sweep, batch = number, cause, "giving up on a batch");
-            return self.store.fail_batch(sweep, number, &fault).await.map(drop);
+            return self.insist(|| self.store.fail_batch(sweep, number, &fault)).await.map(drop);
         }
-        let plan = self.engine.plan(sweep, assignment.epoch).await?;
-        if !self.is_able(sweep, &plan).await? {
-            tokio::time::sleep(DECLINE_PAUSE).await;
-            return self.store.defer_job(&assignment.queue, job).await;
+        let plan = self.insist(|| self.engine.plan(sweep, assignment.epoch)).await?;
+        if !self.insist(|| self.is_able(sweep, &plan)).await? {
+            return self.put_off(job, &assignment.queue, DECLINE_PAUSE).await;
         }
         if plan.recipe.spec.has_trials() && assignment.first_trial == 0 {
-            self.store.adopt_rows(sweep).await?;
-            let Some(numbered) = self.store.assignment(sweep, number).await? else { return Ok(()) };
+            self.insist(|| self.store.adopt_rows(sweep)).await?;
+            let Some(numbered) = self.insist(assigned).await? else { return Ok(()) };
             assignment = numbered;
         }
-        let runs_alone = plan.kind() == socsweep_model::sweep::EvaluatorKind::Measured
-            || assignment.claim.attempts >= SUSPECT_ATTEMPTS;
-        let _turn =
-            if runs_alone { (None, Some(self.machine.write().await)) } else { (Some(self.machine.read().await), None) };
-        self.store.start_attempt(sweep, number).await?;
+        let Some(turn) = self.machine.turn(need_of(&plan, &assignment)).await else {
+            return self.put_off(job, &assignment.queue, DECLINE_PAUSE).await;
+        };
+        self.insist(|| self.store.start_attempt(sweep, number)).await?;
+        let (began, refund) = (Instant::now(), || self.store.abandon_attempt(sweep, number, None));
         tracing::debug!(sweep, batch = number, attempt = assignment.claim.attempts + 1, "evaluating");
         let crash = match self.evaluate(sweep, number, plan.clone(), &assignment).await {
             Ok(Verdict::Finished(result)) => {
@@ -138,8 +170,12 @@ impl Runner {
                 let Err(error) = self.commit(sweep, number, &result).await else { return Ok(()) };
                 error
             }
+            Ok(Verdict::Taken) => {
+                self.insist(refund).await?;
+                return self.put_off(job, &assignment.queue, DECLINE_PAUSE).await;
+            }
             Ok(Verdict::Stopped) => {
-                self.store.abandon_attempt(sweep, number, None).await?;
+                self.insist(refund).await?;
                 // A job that is not finished must not be acknowledged.
                 return if self.stop.is_cancelled() {
                     Err(Error::Conflict("the worker is stopping".into()))
@@ -148,24 +184,30 @@ impl Runner {
                 };
             }
             Ok(Verdict::Failed(failure)) => {
-                self.store.abandon_attempt(sweep, number, None).await?;
-                self.answer_failure(sweep, &plan, failure).await?;
-                return self.store.defer_job(&assignment.queue, job).await;
+                drop(turn);
+                self.insist(refund).await?;
+                let pause = self.insist(|| self.answer_failure(sweep, &plan, failure.clone(), began)).await?;
+                return self.put_off(job, &assignment.queue, pause).await;
             }
             Err(error) => error,
         };
-        self.store.abandon_attempt(sweep, number, Some(&crash.to_string())).await?;
-        Err(Error::Unusable(crash.to_string()))
+        let crash = crash.to_string();
+        self.insist(|| self.store.abandon_attempt(sweep, number, Some(&crash))).await?;
+        Err(Error::Unusable(crash))
     }
 
-    async fn answer_failure(&self, sweep: i64, plan: &Plan, failure: Failure) -> Result<()> {
+    /// Gives how long to wait before the batch is tried again.
+    async fn answer_failure(&self, sweep: i64, plan: &Plan, failure: Failure, began: Instant) -> Result<Duration> {
         match failure {
-            Failure::Passing(cause) | Failure::Design(cause) => self.aside.failed_in_passing(sweep, &cause).await,
+            Failure::Passing(cause) | Failure::Design(cause) => {
+                let patience = Duration::from_secs(plan.recipe.launch.as_ref().map_or(0, |launch| launch.retry_s));
+                self.aside.failed_in_passing(sweep, &cause, began, patience).await
+            }
             Failure::Input(faults) => {
                 let fault = first_fault(faults);
                 // Another worker's copy of a file may be the right one.
                 if plan.recipe.files.values().any(|file| file.path == fault.field) {
-                    self.aside.stand_aside(sweep, Lack { fault, is_final: true }).await
+                    self.aside.stand_aside(sweep, Lack { fault, is_final: true }).await.map(|()| Duration::ZERO)
                 } else {
                     Err(Invalid(vec![fault]).into())
                 }
@@ -184,6 +226,8 @@ impl Runner {
                     plan,
                     sweep,
                     worker: &self.aside.worker,
+                    lease: self.lease,
+                    is_alone: self.aside.is_alone,
                     stop,
                     shutdown: &self.stop,
                 }
@@ -203,7 +247,7 @@ impl Runner {
         let watch = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(1)).await;
-                if let Ok(None) = self.store.open_batch(sweep, number).await {
+                if let Ok(None) = self.insist(|| self.store.open_batch(sweep, number)).await {
                     abandon.cancel();
                 }
             }
@@ -215,12 +259,16 @@ impl Runner {
     }
 
     async fn commit(&self, sweep: i64, number: i64, result: &BatchResult) -> Result<()> {
+        if result.chunk.is_empty() {
+            return self.insist(|| self.store.commit_batch(sweep, number, result)).await.map(drop);
+        }
+        let commit = || self.store.in_time(COMMIT_DEADLINE, self.store.commit_batch(sweep, number, result));
         for _ in 1..COMMIT_TRIES {
-            match self.store.commit_batch(sweep, number, result).await {
+            match commit().await {
                 Err(Error::Database(_)) if !self.stop.is_cancelled() => self.pause().await,
                 other => return other.map(drop),
             }
         }
-        self.store.commit_batch(sweep, number, result).await.map(drop)
+        commit().await.map(drop)
     }
 }

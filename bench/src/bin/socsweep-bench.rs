@@ -15,6 +15,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no thread has been started.
+    unsafe { socsweep_bench::opencl::also_look_for_intel_runtime() };
     let arguments = Cli::parse().bench;
     match arguments.run(None, &|done, total| eprintln!("measuring design {} of {total}", done + 1)) {
         Ok(rows) => {

@@ -1,26 +1,19 @@
-//! Ties reports to their designs, and merges the reports of one build.
+//! Ties reports to their designs.
 
-use super::columns;
+use super::merge::{self, Report};
 use super::options::{ImportOptions, Upload};
+use super::{columns, folders};
 use crate::table::{Columnar, number};
-use crate::vendor::ReportKind;
 use indexmap::IndexMap;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use socsweep_space::text::{json_number, plain};
 use socsweep_space::{Invalid, Record, Result};
 
-pub struct Report {
-    pub path: String,
-    pub kind: ReportKind,
-    pub values: Record,
-}
-
 /// Gives a report's build, by a name that its other reports share, and that build's knobs.
 enum Tie {
     Manifest(Vec<(String, Record)>),
     Pattern(Regex),
-    Folder,
 }
 
 fn manifest(options: &ImportOptions, file: &Upload) -> Result<Tie> {
@@ -54,15 +47,8 @@ fn pattern(text: &str) -> Result<Tie> {
         .ok_or_else(|| fault("needs distinct knob names in braces, as in `b{block_size}_w{work_items}`"))
 }
 
-/// A report's folder, and the start of its name, which is empty for names that the tools fix.
-fn place(path: &str) -> (&str, &str) {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let stem = name.split('.').next().unwrap_or_default();
-    (folder, if ["acl_quartus_report", "csynth"].contains(&stem) { "" } else { stem })
-}
-
 impl Tie {
-    fn build_of(&self, path: &str, all: &[String]) -> Result<(String, Record)> {
+    fn build_of(&self, path: &str) -> Result<(String, Record)> {
         match self {
             Self::Manifest(entries) => {
                 let covers = |(place, _): &&(String, Record)| format!("/{path}/").contains(&format!("/{place}/"));
@@ -85,16 +71,6 @@ impl Tie {
                     regex.capture_names().flatten().map(knob).collect(),
                 ))
             }
-            Self::Folder => {
-                let (folder, stem) = place(path);
-                let neighbours =
-                    all.iter().map(|other| place(other)).filter(|(other, stem)| *other == folder && !stem.is_empty());
-                let stems: indexmap::IndexSet<&str> = neighbours.map(|(_, stem)| stem).collect();
-                Ok((
-                    format!("{folder}/{}", if stem.is_empty() && stems.len() == 1 { stems[0] } else { stem }),
-                    Record::new(),
-                ))
-            }
         }
     }
 }
@@ -107,34 +83,27 @@ pub fn merge(
 ) -> Result<Vec<(String, Record)>> {
     let tie = match (&options.manifest, &options.pattern) {
         (Some(_), Some(_)) => return Err(Invalid::new("pattern", "give a manifest or a pattern, not both")),
-        (Some(file), None) => manifest(options, file)?,
-        (None, Some(text)) => pattern(text)?,
+        (Some(file), None) => Some(manifest(options, file)?),
+        (None, Some(text)) => Some(pattern(text)?),
         (None, None) if options.workload.is_some() && !reports.is_empty() => {
             return Err(Invalid::new(&reports[0].path, "a report holds no knob values; give a manifest or a pattern"));
         }
-        (None, None) => Tie::Folder,
+        (None, None) => None,
     };
-    let paths: Vec<String> = reports.iter().map(|report| report.path.clone()).collect();
-    let mut builds: IndexMap<String, (Record, Vec<Report>)> = IndexMap::new();
-    for report in reports.drain(..) {
-        let (name, knobs) = tie.build_of(&report.path, &paths)?;
-        builds.entry(name).or_insert((knobs, Vec::new())).1.push(report);
-    }
-    let merged = |(mut record, mut reports): (Record, Vec<Report>)| {
-        let is_estimate = |report: &Report| report.values.contains_key("resource_basis");
-        reports.sort_by_key(|report| (is_estimate(report), report.kind, report.path.len(), report.path.clone()));
-        if !is_estimate(&reports[0]) {
-            record.insert("resource_basis".into(), "measured".into());
-        }
-        for report in &reports {
-            for (name, value) in &report.values {
-                let kept = record.entry(name).or_insert(value.clone());
-                if kept != value && value.is_number() {
-                    notes.push(format!("{}: gives {name} {value}; kept {kept}, which takes precedence", report.path));
-                }
+    merge::drop_parts(&mut reports, notes);
+    let builds: Vec<(Record, Vec<Report>)> = match tie {
+        None => folders::builds(reports).into_iter().map(|reports| (Record::new(), reports)).collect(),
+        Some(tie) => {
+            let mut builds: IndexMap<String, (Record, Vec<Report>)> = IndexMap::new();
+            for report in reports {
+                let (name, knobs) = tie.build_of(&report.path)?;
+                builds.entry(name).or_insert((knobs, Vec::new())).1.push(report);
             }
+            builds.into_values().collect()
         }
-        (reports.iter().map(|report| report.path.as_str()).collect::<Vec<_>>().join(" + "), record)
     };
-    Ok(builds.into_values().map(merged).collect())
+    Ok(builds
+        .into_iter()
+        .map(|(mut record, reports)| (merge::merge(&mut record, reports, None, notes), record))
+        .collect())
 }

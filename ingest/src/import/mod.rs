@@ -2,9 +2,15 @@
 
 mod builds;
 mod columns;
+mod folders;
+mod merge;
+mod one_build;
 mod options;
+mod search;
 
+pub use one_build::{Expected, is_estimate, read_build};
 pub use options::{ImportOptions, Upload};
+pub use search::Search;
 
 use crate::files::decode;
 use crate::table::Columnar;
@@ -23,7 +29,7 @@ pub struct Understood {
     pub notes: Vec<String>,
 }
 
-/// Whether a file in a build folder looks, by its name, like a report that can be read.
+/// Whether a name is one that the tools give to a report of a design's area. [`Search`] goes by content instead.
 pub fn is_report_name(name: &str) -> bool {
     let name = name.to_lowercase();
     // HLS also writes `FUNCTION_csynth.xml` for each function, which is a part of the design.
@@ -58,14 +64,16 @@ impl Import {
             match (!is_packed).then(|| vendor::read(&decode(&file.bytes))).flatten() {
                 Some(report) => {
                     let report = faults.keep(report.map_err(|fault| fault.within(&file.name)));
-                    let path = file.name.replace('\\', "/");
-                    found.extend(report.map(|(kind, values)| builds::Report { path, kind, values }));
+                    found.extend(report.and_then(|it| merge::Report::noted(&file.name, it, &mut import.notes)));
                 }
                 None => drop(faults.keep(import.add_table(file, options))),
             }
         }
         for (source, record) in faults.keep(builds::merge(found, options, &mut import.notes)).unwrap_or_default() {
             import.builds.extend(faults.keep(import.finish(record, source)));
+        }
+        if faults.0.is_empty() && import.rows() == 0 {
+            faults.push("files", format!("nothing to import. {}", import.notes.join("; ")));
         }
         faults.0.truncate(20);
         faults.into_result().map(|()| import)

@@ -20,6 +20,15 @@ impl Batch {
     pub fn of_point(index: u64) -> Self {
         Self { start: index, end: index + 1, quota: 1 }
     }
+
+    /// The batch that estimates one point of the space, and so gives no row.
+    pub fn of_estimate(index: u64) -> Self {
+        Self { quota: 0, ..Self::of_point(index) }
+    }
+
+    pub fn is_estimate(self) -> bool {
+        self.quota == 0
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -6,7 +6,7 @@ use crate::schema::{design_key, record_of};
 use crate::trial::{Trial, TrialState};
 use crate::{Record, Schema};
 use indexmap::IndexSet;
-use socsweep_learn::{Goal, History, Prediction, sample};
+use socsweep_learn::{Goal, History, Prediction, Prior, sample};
 use socsweep_space::sweep::Strategy;
 use std::collections::HashSet;
 
@@ -33,6 +33,7 @@ struct Known<'a> {
     pending: &'a [Vec<f64>],
     /// Points whose neighbours are worth a look when the space is too large to weigh whole.
     near: &'a [u64],
+    priors: &'a [Prior],
 }
 
 impl Plan {
@@ -53,13 +54,23 @@ impl Plan {
     /// The indices of the `count` untried points most worth evaluating, given `results` as rows of cells.
     /// `near` are points whose neighbours are worth a look when the space is too large to weigh whole.
     pub fn choose(&self, results: &[Vec<f64>], near: &[u64], count: usize) -> Vec<u64> {
-        let known = Known { schema: &self.schema, results, pending: &[], near };
+        let known = Known { schema: &self.schema, results, pending: &[], near, priors: &self.priors };
         self.pick(&known, &[], count).into_iter().map(|suggestion| suggestion.index).collect()
     }
 
     /// The next designs, given the trials so far and the points that are `queued` but not trials yet.
     /// An abandoned design comes again only when no other is left.
     pub fn suggest(&self, trials: &[Trial], queued: &[u64], count: usize) -> Vec<Suggestion> {
+        self.suggest_from(&self.priors, trials, queued, count)
+    }
+
+    pub(super) fn suggest_from(
+        &self,
+        priors: &[Prior],
+        trials: &[Trial],
+        queued: &[u64],
+        count: usize,
+    ) -> Vec<Suggestion> {
         let mut schema = self.schema.clone();
         trials.iter().for_each(|trial| schema.admit(&trial.design));
         let cells = |trial: &Trial| trial.cells(&schema, &self.formulas);
@@ -71,11 +82,14 @@ impl Plan {
         pending.extend(queued.iter().map(|&index| self.space.point(index)));
         let is_sampled = self.strategy() == Strategy::Guided && self.space.len() > CANDIDATES as u64;
         let near: Vec<u64> = results.iter().filter(|_| is_sampled).filter_map(|row| self.space.index_of(row)).collect();
-        let mut chosen =
-            self.pick(&Known { schema: &schema, results: &results, pending: &pending, near: &near }, &abandoned, count);
+        let mut chosen = self.pick(
+            &Known { schema: &schema, results: &results, pending: &pending, near: &near, priors },
+            &abandoned,
+            count,
+        );
         if chosen.len() < count && !abandoned.is_empty() {
             pending.extend(chosen.iter().map(|suggestion| self.space.point(suggestion.index)));
-            let known = Known { schema: &schema, results: &results, pending: &pending, near: &near };
+            let known = Known { schema: &schema, results: &results, pending: &pending, near: &near, priors };
             chosen.extend(self.pick(&known, &[], count - chosen.len()));
         }
         chosen
@@ -124,7 +138,7 @@ impl Plan {
         let constraints: Vec<Expression> =
             self.constraints.iter().cloned().chain(self.capacities.iter().filter_map(within_device)).collect();
         let goal = Goal { schema: known.schema, objectives: &self.objectives, constraints: &constraints };
-        let history = History { results: known.results, pending: known.pending, priors: &self.priors };
+        let history = History { results: known.results, pending: known.pending, priors: known.priors };
         let proposals = sample(&goal, &history, &designs, count).into_iter();
         proposals.map(|found| suggestion(candidates[found.candidate], found.expected, found.chance)).collect()
     }

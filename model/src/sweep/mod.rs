@@ -5,6 +5,7 @@
 
 mod batch;
 mod choice;
+mod estimates;
 mod findings;
 mod plan;
 pub(crate) mod recipe;

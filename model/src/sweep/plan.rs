@@ -87,6 +87,9 @@ impl Plan {
     pub(crate) fn of(recipe: Recipe, workload: Option<&dyn Workload>, traces: Option<Arc<dyn Traces>>) -> Result<Self> {
         let Evaluator { mut schema, space, model, mut notes } = evaluator(&recipe, workload, traces)?;
         let (spec, mut faults) = (&recipe.spec, Invalid::default());
+        if recipe.build.is_some() {
+            schema.columns.iter_mut().filter(|it| it.role == Role::Metric).for_each(known_metrics::label_reported);
+        }
         schema.describe_metrics(&spec.metrics)?;
         let objectives = faults.keep(aim(&mut schema, spec)).unwrap_or_default();
         for column in schema.columns.iter_mut().filter(|column| column.role == Role::Metric && column.is_numeric()) {
@@ -168,7 +171,9 @@ impl Plan {
         match &self.model {
             Some(model) => model.batch_points(),
             // Thousands of commands must be quick ones, whose bookkeeping is worth sharing. Each answer is still kept at once.
-            None if self.kind() == EvaluatorKind::Command => (self.points() / 512).clamp(1, 16),
+            None if self.kind() == EvaluatorKind::Command && self.recipe.launch.is_none() => {
+                (self.points() / 512).clamp(1, 16)
+            }
             None => 1,
         }
     }

@@ -1,5 +1,6 @@
 //! What is stored with a sweep.
 
+use crate::build::{Build, Launch};
 use crate::evidence::Calibration;
 use crate::text::plain;
 use crate::{Description, Device, Result, Workload};
@@ -28,7 +29,7 @@ pub struct Recipe {
     pub calibration: Option<Calibration>,
     /// What a sweep with `mode = "measure"` runs.
     pub benchmark: Option<Description>,
-    /// Traces and a command's sources, by the name that the spec gives them.
+    /// Traces and sources, by the name that the spec gives them, or that they get in a build's folder.
     pub files: IndexMap<String, InputFile>,
     /// The program and arguments of a command evaluator.
     pub command: Vec<String>,
@@ -37,6 +38,12 @@ pub struct Recipe {
     /// The files among the command's words, without which a worker cannot run it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scripts: Vec<String>,
+    /// In place of a command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<Build>,
+    /// Absent for a local command with no options.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launch: Option<Launch>,
 }
 
 impl Recipe {

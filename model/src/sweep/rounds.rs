@@ -73,6 +73,7 @@ impl Plan {
             }
             Strategy::Grid => Vec::new(),
             Strategy::Random => self.random_round(progress)?,
+            Strategy::Guided if progress.batches.is_empty() && self.has_estimates() => self.estimate_round(),
             Strategy::Guided => self.guided_round(progress),
         };
         match batches.is_empty() {

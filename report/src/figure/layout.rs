@@ -96,7 +96,10 @@ pub fn draw(view: &View, size: Size, title: &str) -> Result<Drawing> {
                     draw_colour_bar(canvas, &axis.title, scale, &plot, width);
                 }
                 (ChartKind::Line, _) => marks::lines(canvas, view, &plot),
-                (ChartKind::Scatter, _) => marks::scatter(canvas, view, &plot),
+                (ChartKind::Scatter, _) => {
+                    marks::scatter(canvas, view, &plot);
+                    super::labels::draw(canvas, view, &plot);
+                }
                 _ => marks::bars(canvas, view, &plot),
             }
         }

@@ -2,6 +2,7 @@
 
 mod canvas;
 mod encode;
+mod labels;
 mod layout;
 mod marks;
 mod scale;

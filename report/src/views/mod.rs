@@ -56,6 +56,8 @@ pub struct ChartQuery {
     pub aggregate: Aggregate,
     /// A scatter shows one problem unless this is set.
     pub all_problems: bool,
+    /// Parameters with which a scatter labels its front, separated by commas; `all` is every one that varies.
+    pub label: Option<String>,
     /// Another sweep, whose measured rows are marked on a line chart.
     pub with: Option<i64>,
     #[param(inline)]
@@ -93,11 +95,14 @@ pub struct Point {
     pub basis: Option<Basis>,
     pub on_front: bool,
     pub row_id: Option<RowId>,
+    /// The values of the parameters that the query names under `label`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
 }
 
 impl Point {
     fn at(x: f64, y: f64) -> Self {
-        Self { x, y, low: None, high: None, z: None, basis: None, on_front: false, row_id: None }
+        Self { x, y, low: None, high: None, z: None, basis: None, on_front: false, row_id: None, label: None }
     }
 }
 

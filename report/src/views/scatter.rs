@@ -1,17 +1,49 @@
 //! Two metrics against each other, thinned to what a picture can show, with every Pareto point kept.
 
 use super::frame::{Frame, MOST_SERIES, too_many_series};
-use super::{Axis, View};
+use super::{Axis, Series, View};
 use crate::results::Part;
 use crate::{Result, RowId, pareto};
 use rustc_hash::{FxHashMap, FxHashSet};
-use socsweep_model::text::grouped;
+use socsweep_model::error::unknown;
+use socsweep_model::schema::position;
+use socsweep_model::text::{grouped, readable};
 use socsweep_model::validation::extent;
 use socsweep_model::{Invalid, Role};
 
 /// Off the front, one row is kept in each cell of a grid with this side.
 const GRID: f64 = 100.0;
 const MOST_FRONT_POINTS: usize = 100_000;
+
+/// More would hide the points.
+const MOST_LABELS: usize = 40;
+
+fn label_front(frame: &mut Frame, series: &mut [Series]) -> Result<()> {
+    let (schema, Some(asked)) = (frame.schema, frame.query.label.as_deref()) else { return Ok(()) };
+    let knobs = schema.parameters();
+    let find = |name: &str| {
+        position(knobs, name)
+            .ok_or_else(|| Invalid::new("label", unknown("parameter", name, knobs.iter().map(|it| &it.name))))
+    };
+    let columns: Vec<usize> = match asked.trim() {
+        "all" if schema.position("all").is_none() => schema.varying(Role::Design),
+        names => names.split(',').map(|name| find(name.trim())).collect::<socsweep_model::Result<_>>()?,
+    };
+    let mut front: Vec<_> =
+        series.iter_mut().flat_map(|series| &mut series.points).filter(|point| point.on_front).collect();
+    if front.len() > MOST_LABELS {
+        frame.notes.push(format!("A front of over {MOST_LABELS} points is not labelled."));
+    } else if !columns.is_empty() {
+        let ids: Vec<RowId> = front.iter().filter_map(|point| point.row_id).collect();
+        for (point, cells) in front.iter_mut().zip(frame.results.cells(&ids, &columns)?) {
+            let values = columns.iter().zip(cells).map(|(&at, cell)| readable(&schema.columns[at].value(cell)));
+            point.label = Some(values.collect::<Vec<_>>().join("/"));
+        }
+        let names: Vec<&str> = columns.iter().map(|&at| schema.columns[at].label.as_str()).collect();
+        frame.notes.push(format!("Labels: {}.", names.join("/")));
+    }
+    Ok(())
+}
 
 pub fn scatter(mut frame: Frame) -> Result<View> {
     let (schema, query, results) = (frame.schema, frame.query, frame.results);
@@ -75,6 +107,7 @@ pub fn scatter(mut frame: Frame) -> Result<View> {
     for point in series.iter_mut().flat_map(|series| &mut series.points) {
         point.on_front = point.row_id.is_some_and(|id| on_front.contains(&id));
     }
+    label_front(&mut frame, &mut series)?;
     let overlap = if ids.len() < total { ", overlapping ones drawn once" } else { "" };
     frame.notes.push(format!("{} designs that fit{overlap}.", grouped(total as u64)));
     frame.notes.push(format!("Better: {}, {}.", frame.direction(x), frame.direction(y)));

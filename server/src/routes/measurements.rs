@@ -76,7 +76,8 @@ struct Imported {
 async fn upload(State(app): Shared, Query(request): Query<ImportRequest>, form: ImportForm) -> Result<Response> {
     let import = request.read(form.file, form.manifest).await?;
     let added = app.engine.import(&request, &import).await?;
-    let fields = serde_json::json!({"added": added, "total": import.rows(), "notes": import.notes});
+    let notes: Vec<&String> = form.skipped.iter().chain(&import.notes).collect();
+    let fields = serde_json::json!({"added": added, "total": import.rows(), "notes": notes});
     Ok(stream::json(move |out| {
         stream::with_rows(out, fields, import.records().take(request.limit.unwrap_or(usize::MAX)))
     }))

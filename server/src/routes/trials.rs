@@ -7,7 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::IntoResponse;
 use serde::Deserialize;
-use socsweep_engine::{ImportRequest, Progress, Recorded, Tell};
+use socsweep_engine::{ImportRequest, Progress, Recorded, Tell, TrialFiles};
 use socsweep_model::Record;
 use socsweep_model::document::Fields;
 use utoipa::{IntoParams, ToSchema};
@@ -15,7 +15,7 @@ use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
     let telling = Routes::new().routes(routes!(tell)).routes(routes!(trials, tell_designs)).routes(routes!(tell_files));
-    telling.routes(routes!(ask)).routes(routes!(progress))
+    telling.routes(routes!(ask)).routes(routes!(progress)).routes(routes!(files)).routes(routes!(estimates))
 }
 
 #[derive(ToSchema)]
@@ -41,6 +41,20 @@ async fn ask(State(app): Shared, Path(id): Path<i64>, Document(document): Docume
     responses((status = 200, description = "Flat: `trial`, `state`, the knobs and the results", body = Vec<Object>)))]
 async fn trials(State(app): Shared, Path(id): Path<i64>) -> Result<Json<Vec<Record>>> {
     Ok(Json(app.engine.trials(id).await?))
+}
+
+/// A trial's log, and the reports of its build
+#[utoipa::path(get, path = "/sweeps/{id}/trials/{trial}/files", params(("id" = i64, Path), ("trial" = i64, Path)),
+    responses((status = 200, description = "What was kept", body = TrialFiles)))]
+async fn files(State(app): Shared, Path((id, trial)): Path<(i64, i64)>) -> Result<Json<TrialFiles>> {
+    Ok(Json(app.engine.trial_files(id, trial).await?))
+}
+
+/// What a build's cheap stage said of the designs that it screened
+#[utoipa::path(get, path = "/sweeps/{id}/estimates", params(("id" = i64, Path)),
+    responses((status = 200, description = "Flat: the knobs and the results", body = Vec<Object>)))]
+async fn estimates(State(app): Shared, Path(id): Path<i64>) -> Result<Json<Vec<Record>>> {
+    Ok(Json(app.engine.estimates(id).await?))
 }
 
 /// Record one trial's results or failure, correct them, or give the trial up
@@ -89,7 +103,7 @@ async fn tell_files(
     let import =
         ImportRequest { pattern, decimal, sheet, ..ImportRequest::default() }.read(form.file, form.manifest).await?;
     let mut recorded = app.engine.tell(id, trial, Tell::of_assignments(&result)?.with_files(&import)?).await?;
-    recorded.notes.splice(..0, import.notes);
+    recorded.notes.splice(..0, form.skipped.into_iter().chain(import.notes));
     Ok(Json(recorded))
 }
 

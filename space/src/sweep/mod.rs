@@ -1,6 +1,7 @@
 //! A sweep file, its space of designs, and the user's own evaluators.
 
 pub mod axis;
+pub(crate) mod build_spec;
 mod candidates;
 pub mod evaluators;
 mod formulas;

@@ -1,6 +1,7 @@
 //! The sweep file, checked for shape. A plan checks it against its evaluator.
 
 use super::axis::as_list;
+use super::build_spec::BuildSpec;
 use crate::document::{Fields, from_toml};
 use crate::metrics::{self, Metrics};
 use crate::text::plain;
@@ -45,6 +46,7 @@ pub enum EvaluatorKind {
     Measured,
     Table,
     Formulas,
+    /// The user's own programs: a command, or the steps of a build.
     Command,
     /// A person or a program, through `ask` and `tell`.
     Manual,
@@ -60,7 +62,7 @@ pub struct Search {
     pub maximize: Vec<String>,
     /// How many evaluations are in flight at once, over all workers.
     pub parallel: Option<u64>,
-    /// The default is `rounds`.
+    /// The default is `continuous` for a flow or `build`, and otherwise `rounds`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
     /// Hints for the search: each is a sweep's name or id, or a table's rows. On the command line, also a file.
@@ -110,6 +112,8 @@ pub struct EvaluatorSpec {
     /// The worksheet of `table` or `candidates`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sheet: Option<String>,
+    #[serde(flatten)]
+    pub building: BuildSpec,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -131,6 +135,9 @@ pub struct SweepSpec {
     pub space: Record,
     pub search: Search,
     pub measure: Measure,
+    /// On the command line, the prebuilt kernel of a measured sweep. Its path may name knobs in braces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aocx: Option<String>,
     pub evaluator: Option<EvaluatorSpec>,
     /// Labels, units, directions and formulas, by metric.
     #[serde(skip_serializing_if = "Metrics::is_empty")]
@@ -151,6 +158,8 @@ impl SweepSpec {
         let workload: Option<String> = fields.take("workload");
         let evaluator = section(&mut fields, "evaluator", evaluator);
         let is_manual = evaluator.as_ref().is_some_and(|evaluator| evaluator.manual);
+        let measuring = section(&mut fields, "measure", |fields| (measure(fields), fields.take("aocx")));
+        let (measure, aocx) = measuring.unwrap_or_default();
         let spec = Self {
             name: name.or(workload.clone()).unwrap_or("sweep".into()),
             workload: workload.map(|name| name.trim().to_lowercase()),
@@ -161,7 +170,8 @@ impl SweepSpec {
             constraints: fields.take_texts("constraints"),
             space: fields.take("space").unwrap_or_default(),
             search: section(&mut fields, "search", |fields| search(fields, is_manual)).unwrap_or_default(),
-            measure: section(&mut fields, "measure", measure).unwrap_or_default(),
+            measure,
+            aocx: fields.take("aocx").or(aocx),
             evaluator,
             metrics: fields
                 .take("metrics")
@@ -185,6 +195,9 @@ impl SweepSpec {
         }
         if spec.evaluator.is_some() && (spec.mode == Mode::Measure || spec.calibration.is_some()) {
             fields.fault("evaluator", "`mode` and `calibration` apply to workloads only");
+        }
+        if spec.aocx.is_some() && spec.mode != Mode::Measure {
+            fields.fault("aocx", "needs `mode = \"measure\"`");
         }
         fields.finish(spec)
     }
@@ -225,6 +238,7 @@ impl SweepSpec {
             EvaluatorKind::Modelled | EvaluatorKind::Measured => self.workload.as_deref().unwrap_or_default(),
             EvaluatorKind::Table => "table",
             EvaluatorKind::Formulas => "formulas",
+            EvaluatorKind::Command if self.evaluator.as_ref().is_some_and(|it| it.building.has_steps()) => "build",
             EvaluatorKind::Command => "command",
             EvaluatorKind::Manual => "manual",
         }
@@ -323,10 +337,16 @@ fn evaluator(fields: &mut Fields) -> EvaluatorSpec {
         candidates: fields.take("candidates"),
         decimal: fields.take_choice("decimal", &[("point", "point"), ("comma", "comma")]).map(String::from),
         sheet: fields.take("sheet"),
+        building: BuildSpec::take(fields),
     };
-    let kinds = [spec.table.is_some(), spec.formulas.is_some(), spec.command.is_some(), spec.manual];
+    let building = &spec.building;
+    let kinds =
+        [spec.table.is_some(), spec.formulas.is_some(), spec.command.is_some(), spec.manual, building.has_steps()];
     if fields.faults.0.is_empty() && kinds.into_iter().filter(|given| *given).count() != 1 {
-        fields.fault("table", "give exactly one of `table`, `formulas`, `command` and `manual`");
+        fields.fault("table", "give exactly one of `table`, `formulas`, `command`, `build` or `flow`, and `manual`");
+    } else if !building.has_steps() {
+        let allowed = if spec.command.is_some() { building.launching() } else { BuildSpec::default() };
+        building.key_beyond(&allowed).into_iter().for_each(|key| fields.fault(&key, "needs `build` or `flow`"));
     }
     if spec.candidates.is_some() && spec.table.is_some() {
         fields.fault("candidates", "a `table` is its own list of candidates");

@@ -3,6 +3,7 @@
 import { call } from "../api.js";
 import { button, card, empty, h, note, table } from "../dom.js";
 import { cell, isParameter, named, show, title } from "../format.js";
+import { trialFiles } from "../search/trial-files.js";
 import { addToComparison } from "./compare.js";
 
 /** @type {Record<string, string>} */
@@ -127,6 +128,6 @@ export async function design(_, __, [id, rowId]) {
         given.filter((column) => !isParameter(column)).map((column) => [title(column), cell(column, row)]),
       ),
     ),
-    row.log ? card("Log", h("textarea", { rows: 14, readonly: true, "aria-label": "Log" }, String(row.log))) : null,
+    await trialFiles(id, rowId, row, spec),
   ];
 }

@@ -5,6 +5,9 @@ import { button, card, empty, fill, form, h, labelled, message, note, select, ta
 import { show } from "../format.js";
 import { checkTable } from "./validation.js";
 
+// Of a folder, only what could be a report is sent. The server tells by the content.
+const REPORT_ENDING = /\.(rpt|summary|txt|log|xml|json|ndjson|out|stat)$/i;
+const LARGEST_REPORT = 8 << 20;
 const PREVIEW_ROWS = 20;
 
 /** @param {Row[]} rows */
@@ -30,12 +33,13 @@ function uploadForm(workloads, refresh) {
   const [result, dryRun] = [h("div", { "aria-live": "polite" }), h("input", { type: "checkbox" })];
   const upload = async () => {
     const body = new FormData();
-    const reports = [...(inputs.folder.files ?? [])].filter(({ name }) =>
-      /(fit\.summary|acl_quartus_report\.txt|^csynth\.xml|(?<!clock_)utilization.*\.rpt)$/i.test(name),
+    const texts = [...(inputs.folder.files ?? [])].filter(
+      ({ name, size, webkitRelativePath }) =>
+        REPORT_ENDING.test(name) && size < LARGEST_REPORT && !webkitRelativePath.includes("/."),
     );
-    for (const file of [...(inputs.file.files ?? []), ...reports])
-      body.append("file", file, file.webkitRelativePath || file.name);
-    if (!body.has("file")) throw new Error("Choose a file, or a folder that holds reports.");
+    for (const file of inputs.file.files ?? []) body.append("file", file);
+    for (const file of texts) body.append("folder", file, file.webkitRelativePath);
+    if (!body.has("file") && !body.has("folder")) throw new Error("Choose a file, or a folder that holds reports.");
     for (const file of inputs.manifest.files ?? []) body.append("manifest", file);
     const given = {
       workload: chosen.workload || null,
@@ -137,7 +141,7 @@ export async function measurements() {
   /** @type {[Description[], void]} */
   const [workloads] = await Promise.all([call("/workloads"), refresh()]);
   const help = note(
-    "CSV, TSV, XLSX and Parquet tables, Quartus fit summaries, Intel OpenCL reports, Vivado utilization reports and HLS csynth.xml files.",
+    "CSV, TSV, XLSX and Parquet tables, and the reports of Vivado, Vitis HLS, Quartus, Intel OpenCL, oneAPI, nextpnr and Yosys.",
   );
   return [
     h("h1", {}, "Measurements"),

@@ -3,6 +3,7 @@
 import { button, empty, fill, h, note, table } from "../dom.js";
 import { isNumeric, isParameter, named, show, title } from "../format.js";
 import { resultForm } from "./result-form.js";
+import { rowOfTrial } from "./trial-files.js";
 
 const MOST_ROWS = 200;
 
@@ -14,13 +15,19 @@ const columnsOf = ({ schema, search }) => [...schema.columns.filter(isParameter)
 const cells = (columns, trial) =>
   columns.map((column) => (isParameter(column) ? String(trial[column.name] ?? "–") : show(trial[column.name])));
 
+/** @param {SearchState} state @param {Row} trial */
+const trialLink = ({ id }, { trial, state }) =>
+  state === "done" || state === "failed"
+    ? h("a", { href: `#/sweeps/${id}/designs/${rowOfTrial(Number(trial))}`, title: "Its values, reports and log" }, String(trial))
+    : String(trial);
+
 /** @param {SearchState} state */
 export function bestSoFar(state) {
   const [columns, [first]] = [columnsOf(state), named(state.schema, state.search.objectives)];
   const front = state.trials.filter(({ trial }) => state.search.front.includes(Number(trial)));
   if (front.length === 0) return empty("No design has built yet.");
   front.sort((a, b) => (Number(a[first.name]) - Number(b[first.name])) * (first.better === "higher" ? -1 : 1));
-  const rows = front.map((trial) => [String(trial.trial), ...cells(columns, trial), show(trial.basis)]);
+  const rows = front.map((trial) => [trialLink(state, trial), ...cells(columns, trial), show(trial.basis)]);
   const heads = ["Trial", ...columns.map(title), "Basis"];
   return [
     table("Best so far", heads, rows, (at) => at > 0 && at <= columns.length && isNumeric(columns[at - 1])),
@@ -40,7 +47,7 @@ export function trialTable(state) {
     .slice(-MOST_ROWS)
     .reverse()
     .map((trial) => [
-      String(trial.trial),
+      trialLink(state, trial),
       h("span", { class: String(trial.state) }, String(trial.state)),
       ...cells(columns, trial),
       String(trial.reason ?? ""),

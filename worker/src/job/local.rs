@@ -1,0 +1,79 @@
+//! Runs a job on this machine, in a process group of its own, so that it outlives a worker that is killed.
+
+use super::ending::Ending;
+use super::folder::{Folder, SCRIPT};
+use super::{Watch, without_secrets};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use socsweep_model::Failure;
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+/// Set for the script and inherited by its children, so that those which leave its process group can be found.
+const MARKER_VARIABLE: &str = "SOCSWEEP_EVALUATION";
+const POLL: Duration = Duration::from_millis(100);
+
+pub fn run(folder: &Folder, lock: File, watch: &Watch) -> Ending {
+    let has_bash = std::path::Path::new("/bin/bash").exists();
+    let mut shell = without_secrets(if has_bash { "/bin/bash" } else { "/bin/sh" });
+    // Its command line does not name socsweep, so `pkill -f socsweep` spares it. It holds the lock as its input.
+    shell.args(has_bash.then_some("--posix")).arg(SCRIPT).current_dir(&folder.0).env(MARKER_VARIABLE, folder.name());
+    let spawned = shell.stdin(lock).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn();
+    drop(shell);
+    let mut child = match spawned {
+        Ok(child) => child,
+        Err(error) => return Ending::Failed(Failure::Passing(format!("cannot start a job: {error}"))),
+    };
+    let (group, (sender, exit)) = (Pid::from_child(&child), mpsc::channel());
+    std::thread::spawn(move || sender.send(child.wait()));
+    let cut_short = wait_while(folder, watch, || matches!(exit.recv_timeout(POLL), Err(RecvTimeoutError::Timeout)));
+    kill_process_group(group, Signal::KILL).ok();
+    cut_short.unwrap_or_else(|| ending(folder))
+}
+
+/// Waits for a script that is not this worker's child. `None` once it has ended by itself.
+pub fn wait(folder: &Folder, watch: &Watch) -> Option<Ending> {
+    wait_while(folder, watch, || {
+        std::thread::sleep(POLL);
+        folder.is_running()
+    })
+}
+
+fn wait_while(folder: &Folder, watch: &Watch, is_running: impl Fn() -> bool) -> Option<Ending> {
+    while is_running() {
+        let interrupted = (watch.interruption)().map(|_| Ending::Interrupted);
+        if let Some(ending) = interrupted.or(watch.is_overdue(folder).then_some(Ending::TimedOut)) {
+            kill(folder);
+            return Some(folder.recorded().filter(|it| *it == Ending::Exited(0)).unwrap_or(ending));
+        }
+    }
+    None
+}
+
+/// Of a script that no longer runs.
+pub fn ending(folder: &Folder) -> Ending {
+    folder.recorded().unwrap_or_else(|| {
+        // No one could learn how its step ends.
+        kill(folder);
+        Ending::Failed(Failure::Passing("the job was killed, or its machine restarted".into()))
+    })
+}
+
+/// Ends all that the job started on this machine.
+fn kill(folder: &Folder) {
+    let (marker, leader) = (format!("{MARKER_VARIABLE}={}", folder.name()), folder.text("started"));
+    let is_marked = |pid: &String| {
+        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|&byte| byte == 0).any(|variable| variable == marker.as_bytes())
+    };
+    let all = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let mut marked: Vec<String> =
+        all.filter_map(|entry| entry.file_name().into_string().ok()).filter(is_marked).collect();
+    // The script goes first, or it would record its step's death as the design's failure.
+    marked.sort_by_key(|pid| pid != leader.trim());
+    for pid in marked.iter().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)) {
+        kill_process_group(pid, Signal::KILL).or_else(|_| kill_process(pid, Signal::KILL)).ok();
+    }
+}
