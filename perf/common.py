@@ -6,6 +6,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("SOCSWEEP_BINARY", str(ROOT / "target/release/socsweep"))
 SHARED = ROOT.parent / "shared"
@@ -30,6 +33,13 @@ def measured(*arguments: object, cwd: Path) -> Usage:
     command = ["/usr/bin/time", "-f", "%M", BINARY, *map(str, arguments)]
     done = subprocess.run(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
     return Usage(time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024)
+
+
+def adrs(whole: NDArray[np.float64], found: NDArray[np.float64]) -> float:
+    """The mean distance from the true front to what was found, at most 10. Rows are costs; a failed one is NaN."""
+    built, found = (rows[~np.isnan(rows).any(1)] for rows in (whole, found))
+    front = built[[not ((built <= row).all(1) & (built < row).any(1)).any() for row in built]]
+    return min(10, (found[None] / front[:, None] - 1).max(2).clip(0).min(1).mean()) if len(found) else 10
 
 
 def sweep_of(points: int, variants: str = 'variant = ["kernel", "kernel_tanh"]') -> str:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import SHARED, socsweep
+from common import SHARED, adrs, socsweep
 from numpy.typing import NDArray
 
 BUDGETS = [15, 25, 50]
@@ -47,9 +47,7 @@ class Space:
         return knobs.join(hints.max() / (hints + 1) if kind == "inverted" else hints)
 
     def adrs(self, found: Array) -> float:
-        built, found = (rows[~np.isnan(rows).any(1)] for rows in (self.results, found))
-        front = built[[not ((built <= row).all(1) & (built < row).any(1)).any() for row in built]]
-        return min(10, (found[None] / front[:, None] - 1).max(2).clip(0).min(1).mean()) if len(found) else 10
+        return adrs(self.results, found)
 
 
 def guided(prior: str, space: Space, seed: int, budget: int) -> Array:

@@ -24,8 +24,8 @@ def test_each_design_gets_a_fresh_folder_and_keeps_its_reports(either):
     name = sweep(either, steps, "sources = ['rtl']\ntemplates = ['u.rpt.in']\nreports = ['out/*.rpt']")
     first = either("run", name)
     assert [(row["luts"], row["brams"], row["basis"]) for row in either.rows("export", first)] == [
-        ("100", "7", "measured"),
-        ("200", "7", "measured"),
+        ("100.0", "7.0", "measured"),
+        ("200.0", "7.0", "measured"),
     ]
     again = either("run", name)
     assert len(list((either.folder / "socsweep-builds").iterdir())) == 2
@@ -33,7 +33,9 @@ def test_each_design_gets_a_fresh_folder_and_keeps_its_reports(either):
     either("backup", "copy.db")
     kept = either.json("--database", "copy.db", "trials", again, "--log", 2)
     assert "$ echo made 2\nmade 2" in kept["log"]
-    assert kept["reports"] == [{"name": "out/2.rpt", "text": VIVADO.replace("4100", "200") + "set t [get_ports {clk}]\n"}]
+    assert kept["reports"] == [
+        {"name": "out/2.rpt", "text": VIVADO.replace("4100", "200") + "set t [get_ports {clk}]\n"}
+    ]
     either.write("rtl/a.v", "module a(); endmodule")
     either("run", name)
     assert len(list((either.folder / "socsweep-builds").iterdir())) == 4
@@ -43,8 +45,8 @@ def test_a_value_is_one_argument_and_never_shell_code(cli):
     texts = ["a b", "$(touch pwned)", "'; touch pwned; '", "*", "{x}", "-n"]
     cli.write("count.py", "import json, sys\nprint(json.dumps(dict(words=len(sys.argv), length=len(sys.argv[1]))))")
     rows = cli.rows("run", sweep(cli, [["python3", "count.py", "{x}"]], space=f"x = {json.dumps(texts)}"), "-o", "-")
-    assert {row["x"].lstrip("'"): (row["words"], int(row["length"])) for row in rows} == {
-        text.lstrip("'"): ("2", len(text)) for text in texts
+    assert {row["x"].lstrip("'"): (float(row["words"]), float(row["length"])) for row in rows} == {
+        text.lstrip("'"): (2, len(text)) for text in texts
     }
     assert not list(cli.folder.rglob("pwned"))
 

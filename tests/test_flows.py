@@ -27,8 +27,10 @@ def sweep(cli, flow, part, space, extra="", keys=KEYS):
 def test_a_module_with_more_ports_than_pins_is_built_and_may_miss_timing(cli, flow, part):
     space = "'width, mode' = [[8, 'xor'], [160, 'add']]"
     small, large = rows = cli.rows("run", sweep(cli, flow, part, space, "target_mhz = 150"), "-o", "-")
-    assert numbers(rows, "flip_flops") == [8, 160] and int(small["luts"]) < 20 < 160 <= int(large["luts"])
-    assert all((row["fits"], row["basis"], row["brams"], row["dsps"]) == ("true", "measured", "0", "0") for row in rows)
+    assert numbers(rows, "flip_flops") == [8, 160] and float(small["luts"]) < 20 < 160 <= float(large["luts"])
+    assert all(
+        (row["fits"], row["basis"], row["brams"], row["dsps"]) == ("true", "measured", "0.0", "0.0") for row in rows
+    )
     assert float(large["slack_ns"]) < 0 < float(small["slack_ns"])
     assert float(large["slack_ns"]) == pytest.approx(1000 / 150 - 1000 / float(large["fmax_mhz"]), abs=0.01)
 
@@ -62,7 +64,9 @@ def test_a_copied_flow_takes_pins_seeds_and_estimates(cli):
     built = cli("run", sweep(cli, "mine.toml", "hx1k-tq144", "seed = [7, 8]", extra))
     kept = [cli("trials", built, "--log", trial) for trial in (1, 2)]
     assert all("constrained 'y[0]'" in log for log in kept) and sum("--seed=7" in log for log in kept) == 1
-    assert [(it["flip_flops"], it["basis"]) for it in cli.json("trials", built, "--estimates")] == [(8, "estimated")] * 2
+    assert [(it["flip_flops"], it["basis"]) for it in cli.json("trials", built, "--estimates")] == [
+        (8, "estimated")
+    ] * 2
 
 
 @pytest.mark.parametrize(
@@ -109,10 +113,17 @@ def test_the_vivado_flow_calls_its_commands(cli):
     cli.write("mine.xdc", "set_false_path -from {a}\n")
     extra = "target_mhz = 250\nconstraints = ['mine.xdc']"
     row, log = only_build(cli, sweep(cli, "vivado", "xc7z020clg484-1", "width = 16\nmode = 'xor'", extra))
-    assert [row[name] for name in ("luts", "fmax_mhz", "power_mw", "basis")] == ["2601", "131.787", "1707", "measured"]
+    assert [row[name] for name in ("luts", "fmax_mhz", "power_mw", "basis")] == [
+        "2601.0",
+        "131.787",
+        "1707.0",
+        "measured",
+    ]
     options = '-generic|WIDTH=16|-generic|MODE="xor"|-verilog_define|MASK=5|-include_dirs|inc'
     assert f"synth_design|-top|wide|-part|xc7z020clg484-1|-mode|out_of_context|{options}\n" in log
-    assert all(it in log for it in ("read_verilog|-sv|{my rtl/wide.sv}", "-period|4.0", "set_false_path", "route_design"))
+    assert all(
+        it in log for it in ("read_verilog|-sv|{my rtl/wide.sv}", "-period|4.0", "set_false_path", "route_design")
+    )
 
 
 def test_the_quartus_flow_calls_its_commands_on_vhdl(cli):
@@ -129,8 +140,15 @@ proc execute_flow {{what}} {{
     cli.write("e.vhd", "-- entity old is\nENTITY Fir IS generic (Taps, Bits : natural := f(1, 2); g : real); end;")
     name = sweep(cli, "quartus", "5csema5f31c6", "bits = 12", "seed = 3", "top = 'fir'\nsources = ['e.vhd']")
     row, log = only_build(cli, name)
-    assert [row[name] for name in ("logic_elements", "slack_ns", "power_mw")] == ["41", "46.178", "183.11"]
-    for call in ("FAMILY|Cyclone V", "DEVICE|5CSEMA5F31C6", "SEED|3", "VHDL_FILE|e.vhd", "-name|Bits|12", "ON|-to|a[0]"):
+    assert [row[name] for name in ("logic_elements", "slack_ns", "power_mw")] == ["41.0", "46.178", "183.11"]
+    for call in (
+        "FAMILY|Cyclone V",
+        "DEVICE|5CSEMA5F31C6",
+        "SEED|3",
+        "VHDL_FILE|e.vhd",
+        "-name|Bits|12",
+        "ON|-to|a[0]",
+    ):
         assert f"|{call}\n" in log
     assert "ON|-to|clk" not in log and "-period|10.0" in log
 
@@ -142,7 +160,7 @@ def test_the_hls_flow_makes_macros_of_knobs_and_gives_estimates(cli):
     cli.write("d.tcl", "set_directive_pipeline -II {ii} fibonacci\n")
     keys = "top = 'fibonacci'\nsources = ['f.cpp']\ntemplates = ['d.tcl']"
     row, log = only_build(cli, sweep(cli, "vitis-hls", "xc7z020clg484-1", "unroll = 4\nii = 2", keys=keys))
-    assert [row[name] for name in ("luts", "fmax_mhz", "basis")] == ["351", "235.738", "estimated"]
+    assert [row[name] for name in ("luts", "fmax_mhz", "basis")] == ["351.0", "235.738", "estimated"]
     assert "add_files|f.cpp|-cflags|-DUNROLL=4\n" in log and "set_directive_pipeline|-II|2" in log
 
 
@@ -150,5 +168,7 @@ def test_a_fusesoc_project_is_built_through_steps(cli):
     shutil.copytree(ROOT / "examples/dot", cli.folder / "dot", ignore=shutil.ignore_patterns("socsweep-builds"))
     cli.env["XDG_CACHE_HOME"] = cli.env["XDG_DATA_HOME"] = str(cli.folder)
     rows = cli.rows("run", "dot/fusesoc.toml", "-o", "-")
-    assert [row["fits"] for row in rows] == ["true"] * 2 and 1.5 < numbers(rows, "luts")[1] / numbers(rows, "luts")[0] < 2.5
+    assert [row["fits"] for row in rows] == ["true"] * 2 and 1.5 < numbers(rows, "luts")[1] / numbers(rows, "luts")[
+        0
+    ] < 2.5
     assert all(float(row["fmax_mhz"]) > 20 for row in rows)

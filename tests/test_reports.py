@@ -7,7 +7,15 @@ import subprocess
 import pytest
 from conftest import ROOT, shared
 
-VIVADO = {"luts": 2601, "flip_flops": 3757, "brams": 8, "dsps": 0, "slack_ns": 2.412, "fmax_mhz": 131.8, "power_mw": 1707}
+VIVADO = {
+    "luts": 2601,
+    "flip_flops": 3757,
+    "brams": 8,
+    "dsps": 0,
+    "slack_ns": 2.412,
+    "fmax_mhz": 131.8,
+    "power_mw": 1707,
+}
 RIGHT_VALUES = {
     "vivado-block-design": VIVADO,
     "vivado-hierarchical": {"luts": 1019, "flip_flops": 1090, "brams": 0, "dsps": 0, "resource_basis": "estimated"},
@@ -25,7 +33,8 @@ def read(cli, *paths):
 
 
 def has(row, expected):
-    return {name: row.get(name) for name in expected} == pytest.approx(expected, rel=2e-4)
+    near = {name: pytest.approx(it, rel=2e-4) if isinstance(it, float) else it for name, it in expected.items()}
+    return {name: row.get(name) for name in expected} == near
 
 
 @pytest.mark.parametrize("name", RIGHT_VALUES)
@@ -102,10 +111,15 @@ def test_the_functions_of_an_hls_design_are_no_designs(cli):
 
 
 def test_yosys_counts_agree_in_every_layout_and_cover_the_hierarchy(cli):
-    cli.write("t.v", "module r(input c, d, output reg q); always @(posedge c) q <= q ^ d; endmodule\n"
-        "module t(input c, d, output q); wire m; r a(c, d, m); r b(c, m, q); endmodule")
+    cli.write(
+        "t.v",
+        "module r(input c, d, output reg q); always @(posedge c) q <= q ^ d; endmodule\n"
+        "module t(input c, d, output q); wire m; r a(c, d, m); r b(c, m, q); endmodule",
+    )
     script = "synth_ice40 -noflatten -top t; tee -o stat.txt stat; flatten; tee -o stat.json stat -json"
-    subprocess.run(["yosys", "-q", "-l", "whole.log", "-p", script.split("; flatten")[0], "t.v"], cwd=cli.folder, check=True)
+    subprocess.run(
+        ["yosys", "-q", "-l", "whole.log", "-p", script.split("; flatten")[0], "t.v"], cwd=cli.folder, check=True
+    )
     subprocess.run(["yosys", "-q", "-p", script, "t.v"], cwd=cli.folder, check=True)
     old = re.sub(r"Number of ([a-z ]+): +(\d+)", r"\2 \1", (cli.folder / "stat.txt").read_text())
     cli.write("new.txt", "+---Count including submodules.\n" + re.sub(r"(SB_\w+) +(\d+)", r"\2   \1", old))
