@@ -151,7 +151,9 @@ def gated_sweep(cli, points, extra="", gate="gate-$x"):
     here = cli.folder
     wait = f"until [ -e {here}/{gate} ] || [ -e {here}/gate-all ] || [ ! -d {here} ]; do sleep 0.1; done"
     step = ["sh", "-c", f"x={{x}}; echo $x >> {here}/starts; {wait}; {ANSWER}"]
-    return cli.write("s.toml", f"[space]\nx = {{ from = 1, to = {points} }}\n[evaluator]\nbuild = {json.dumps([step])}\n{extra}")
+    return cli.write(
+        "s.toml", f"[space]\nx = {{ from = 1, to = {points} }}\n[evaluator]\nbuild = {json.dumps([step])}\n{extra}"
+    )
 
 
 def squares(cli, sweep):

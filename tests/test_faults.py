@@ -23,7 +23,8 @@ LEASE = ["--lease-s", 3]
 SWEEPS = [
     "workload = 'rprop'\n[space]\nhidden1 = { from = 1, to = 500 }\nhidden2 = { from = 1, to = 400 }",
     command_sweep(f"echo $x >> starts; sleep 0.2; {ANSWER}", 40),
-    command_sweep(f"echo $x >> starts; sleep 0.2; {ANSWER}", 99) + "[search]\nstrategy = 'guided'\nbudget = 16\nminimize = 'y'",
+    command_sweep(f"echo $x >> starts; sleep 0.2; {ANSWER}", 99)
+    + "[search]\nstrategy = 'guided'\nbudget = 16\nminimize = 'y'",
 ]
 
 
@@ -145,9 +146,7 @@ def test_no_fault_loses_or_repeats_a_row(cramped, small_disk):
 
 
 def test_a_dead_workers_job_is_taken_over_with_default_settings(cli):
-    sweep = cli(
-        "submit", cli.write("s.toml", command_sweep(f"echo $x >> starts; kill -9 {WORKER}; {ANSWER}", 1))
-    )
+    sweep = cli("submit", cli.write("s.toml", command_sweep(f"echo $x >> starts; kill -9 {WORKER}; {ANSWER}", 1)))
     assert cli.start("worker").wait() == -signal.SIGKILL
     cli.start("worker")
     assert (squares(cli, sweep), starts(cli)) == (1, [1])
@@ -155,7 +154,8 @@ def test_a_dead_workers_job_is_taken_over_with_default_settings(cli):
 
 def test_a_batch_that_always_crashes_fails_alone(either):
     sweep = either(
-        "submit", either.write("s.toml", command_sweep(f"[ $x = 2 ] && [ ! -e fixed ] && kill -9 {WORKER} 0; {ANSWER}", 5))
+        "submit",
+        either.write("s.toml", command_sweep(f"[ $x = 2 ] && [ ! -e fixed ] && kill -9 {WORKER} 0; {ANSWER}", 5)),
     )
     workers = [either.start("worker", "-j", 3, *LEASE)]
 

@@ -13,7 +13,9 @@ SPACE = "[space]\nvariant = ['arm', 'kernel']\npatterns = [64, 256]\nhidden1 = 8
 
 def prebuild(source, target):
     """Has PoCL compile a kernel, as `aoc` would for a board."""
-    program = pyopencl.Program(pyopencl.create_some_context(interactive=False), source.read_text()).build(cache_dir=False)
+    program = pyopencl.Program(pyopencl.create_some_context(interactive=False), source.read_text()).build(
+        cache_dir=False
+    )
     target.write_bytes(program.binaries[0])
 
 
@@ -43,7 +45,9 @@ def test_a_measured_sweep_loads_each_designs_prebuilt_kernel(cli):
         cli("emit", "rprop", "variant=kernel", f"block_size={block}", "work_items=2", "--output", f"b{block}")
         prebuild(cli.folder / f"b{block}/multiply.cl", cli.folder / f"b{block}/multiply.aocx")
     space = SPACE.replace("['arm', 'kernel']", "'kernel'\nblock_size = [4, 8]\nwork_items = 2")
-    text = f"workload = 'rprop'\nmode = 'measure'\n{space}\n[measure]\nrepeats = 1\naocx = 'b{{block_size}}/multiply.aocx'"
+    text = (
+        f"workload = 'rprop'\nmode = 'measure'\n{space}\n[measure]\nrepeats = 1\naocx = 'b{{block_size}}/multiply.aocx'"
+    )
     assert [row["fits"] for row in cli.rows("run", cli.write("m.toml", text), "-o", "-")] == ["true"] * 4
     assert "built for block size 4" in cli.attempt("run", cli.write("m.toml", text.replace("{block_size}", "4"))).stderr
     cli.env["OPENCL_DYLIB_PATH"] = "libabsent.so"
@@ -101,7 +105,10 @@ def test_the_armv7_binary_runs_and_its_output_imports(cli):
         subprocess.run([*compiler, *rest], cwd=cli.folder, check=True)
     (cli.folder / "libmmd.so").unlink()
     board["LD_LIBRARY_PATH"] = str(cli.folder)
-    assert "libmmd.so" in subprocess.run([f"{bundle}/socsweep-bench", "rprop"], env=board, capture_output=True, text=True).stderr
+    assert (
+        "libmmd.so"
+        in subprocess.run([f"{bundle}/socsweep-bench", "rprop"], env=board, capture_output=True, text=True).stderr
+    )
     rows = cli.json("import", cli.write("board.csv", output), "--workload", "rprop")
     here = cli.json("bench", *design[:2], *design[3:])
     assert len(rows) == 2 and all(

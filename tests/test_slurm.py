@@ -107,7 +107,9 @@ def test_preemption_and_a_node_failure_are_retried_and_teach_nothing(cli, slurm)
 def test_a_commands_failures_keep_their_types(cli, slurm):
     licence = "mkdir tried && { echo 'License checkout failed' >&2; exit 1; }"
     script = f"[ $x = 2 ] && echo 'Error: too big' && exit 1; [ $x = 3 ] && sleep 600; {licence}; {ANSWER}"
-    rows = cli.rows("run", cli.write("s.toml", command_sweep(script, 3, "launcher = 'slurm'\ntimeout_s = 3")), "-o", "-")
+    rows = cli.rows(
+        "run", cli.write("s.toml", command_sweep(script, 3, "launcher = 'slurm'\ntimeout_s = 3")), "-o", "-"
+    )
     assert [row["fits"] for row in rows] == ["true", "false", "false"]
     assert "too big" in rows[1]["reason"] and "timed out" in rows[2]["reason"]
     until(lambda: not slurm("squeue", "-h"))

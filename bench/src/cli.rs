@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 #[derive(Debug, clap::Args)]
 pub struct BenchArguments {
-    /// rprop, kdtree, hopencl, cordic, autoencoder or matmul
+    /// rprop, kdtree, hopencl, cordic, autoencoder, matmul or trace
     pub workload: String,
     /// Parameters; a list such as patterns=256,1024 measures each value
     #[arg(value_name = "NAME=VALUE")]
@@ -42,6 +42,11 @@ pub fn assignments(arguments: &[String]) -> std::result::Result<Record, Invalid>
 impl BenchArguments {
     /// Measures each design, telling `progress` how many of how many are done.
     pub fn run(&self, data: Option<Data>, progress: &dyn Fn(usize, usize)) -> Result<Vec<Record>> {
+        self.run_with(Options { data, ..Options::default() }, progress)
+    }
+
+    /// Like [`Self::run`], with the data and the traces of `inputs`.
+    pub fn run_with(&self, inputs: Options, progress: &dyn Fn(usize, usize)) -> Result<Vec<Record>> {
         let benchmark = Benchmark::named(&self.workload)?;
         let mut designs = vec![Record::new()];
         for (name, list) in assignments(&self.parameters)? {
@@ -54,8 +59,11 @@ impl BenchArguments {
             };
             designs = designs.iter().flat_map(|design| list.split(',').map(|value| with(design, value))).collect();
         }
-        let options =
-            Options { measure: Measure { warmup: self.warmup, repeats: self.repeats }, data, aocx: self.aocx.clone() };
+        let options = Options {
+            measure: Measure { warmup: self.warmup, repeats: self.repeats },
+            aocx: self.aocx.clone(),
+            ..inputs
+        };
         let mut rows = Vec::new();
         for (done, design) in designs.iter().enumerate() {
             progress(done, designs.len());

@@ -4,7 +4,7 @@ use crate::{Benchmark, Options, Result, Run, description, seed_parameter, timed,
 use socsweep_model::workloads::cordic::{Function, Unit, max_ulp, test_inputs};
 use socsweep_model::{Column, Description, Record, record};
 
-pub const BENCHMARK: Benchmark = Benchmark { describe, native_when: None, prepare };
+pub const BENCHMARK: Benchmark = Benchmark { describe, native_when: None, method: crate::Method::Timed(prepare) };
 
 fn describe() -> Description {
     let own = vec![Column::integer("samples", "Samples", 1, 10_000_000, 100_000).problem(), seed_parameter()];

@@ -1,20 +1,43 @@
-//! The sources of a design, for Intel's OpenCL compiler.
+//! The sources of a design: its kernel, for Intel's OpenCL compiler, and its MMU.
 
+use crate::mmu::{self, Design};
 use crate::opencl::{BLOCKED_SOURCE, tanh_model_source};
-use socsweep_model::{Invalid, Record, Result};
+use socsweep_model::memory::MemorySystem;
+use socsweep_model::{Device, Invalid, Record, Result};
 
 pub const TANH_VERILOG: &str = include_str!("../rtl/tanh_core.v");
 
 /// Each file's name and text. `design` is an evaluated row of `workload`.
 pub fn sources(workload: &str, design: &Record) -> Result<Vec<(&'static str, String)>> {
+    sources_on(None, workload, design)
+}
+
+/// Like [`sources`], with the port of `device`.
+pub fn sources_on(device: Option<&Device>, workload: &str, design: &Record) -> Result<Vec<(&'static str, String)>> {
+    let mut files = match workload {
+        "rprop" => kernel_sources(design)?,
+        "kdtree" | "trace" => Vec::new(),
+        _ => return Err(Invalid::new("workload", "only `rprop`, `kdtree` and `trace` have hardware to emit")),
+    };
+    if files.is_empty() || design.get("memory").is_some_and(|memory| memory == "svm") {
+        let mmu = Design::new(design, device.map_or_else(mmu::usual_system, MemorySystem::new)?)?;
+        files.extend(mmu.sources(&[]));
+        files.push(("simulate.sh", SIMULATE.into()));
+    }
+    files.push(("modelled.json", format!("{:#}\n", serde_json::Value::from(design.clone()))));
+    Ok(files)
+}
+
+const SIMULATE: &str = "#!/bin/sh\n\
+    # Tests svm_bridge.v in Icarus Verilog. Arguments go to the test bench, whose first lines list them.\n\
+    # The bridge is not wired to a kernel: each load or store of shared data needs one, on the coherent port.\n\
+    set -eu\ncd \"$(dirname \"$0\")\"\niverilog -o simulation -s svm_bridge_tb svm_*.v\n\
+    [ $# -gt 0 ] || set -- +random=500 +latency=8 +stalls=20 +faults=20 +host=10\n\
+    vvp -n simulation \"$@\" | tee simulation.log\ngrep -q ^PASS simulation.log\n";
+
+fn kernel_sources(design: &Record) -> Result<Vec<(&'static str, String)>> {
     let unsupported = [
-        ("workload", workload != "rprop", "only `rprop` has an FPGA kernel to emit"),
         ("variant", design.get("variant").is_some_and(|variant| variant == "arm"), "`arm` has no kernel"),
-        (
-            "memory",
-            design.get("memory").is_some_and(|memory| memory == "svm"),
-            "the MMU is modelled, but there is no RTL for it",
-        ),
         (
             "memory",
             design.get("memory").is_some_and(|memory| memory == "shared"),
@@ -44,11 +67,7 @@ pub fn sources(workload: &str, design: &Record) -> Result<Vec<(&'static str, Str
          set -eu\ncd \"$(dirname \"$0\")\"\n{library}aoc {link}multiply.cl -o multiply.aocx \"$@\"\n",
         socsweep_model::text::plain(&design["variant"]),
     );
-    let mut files = vec![
-        ("multiply.cl", kernel),
-        ("build.sh", script),
-        ("modelled.json", format!("{:#}\n", serde_json::Value::from(design.clone()))),
-    ];
+    let mut files = vec![("multiply.cl", kernel), ("build.sh", script)];
     if has_tanh {
         files.extend([
             ("tanh_core.v", TANH_VERILOG.into()),

@@ -5,7 +5,7 @@ use socsweep_model::workloads::kdtree::filter::Clustering;
 use socsweep_model::workloads::kdtree::tree::{Tree, clustered_points};
 use socsweep_model::{Column, Description, Record, number, record};
 
-pub const BENCHMARK: Benchmark = Benchmark { describe, native_when: None, prepare };
+pub const BENCHMARK: Benchmark = Benchmark { describe, native_when: None, method: crate::Method::Timed(prepare) };
 
 fn describe() -> Description {
     let metrics = vec![

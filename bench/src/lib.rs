@@ -7,6 +7,7 @@ mod cordic;
 pub mod emit;
 mod kdtree;
 pub mod matrix;
+pub mod mmu;
 mod multiplication;
 pub mod opencl;
 pub mod rprop;
@@ -15,8 +16,10 @@ mod runtime;
 use socsweep_model::error::unknown;
 use socsweep_model::schema::{design_of, record_of};
 use socsweep_model::sweep::Measure;
-use socsweep_model::{Column, Description, Invalid, Presentation, Record, number, workloads};
+use socsweep_model::workload::Traces;
+use socsweep_model::{Column, Description, Invalid, Kind, Presentation, Record, number, workloads};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -59,6 +62,16 @@ pub struct Options {
     pub data: Option<Data>,
     /// A prebuilt kernel for an Intel FPGA runtime.
     pub aocx: Option<PathBuf>,
+    pub traces: Option<TraceSource>,
+}
+
+#[derive(Clone)]
+pub struct TraceSource(pub Arc<dyn Traces>);
+
+impl std::fmt::Debug for TraceSource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("TraceSource")
+    }
 }
 
 /// Runs once and gives its metrics, `total_s` among them.
@@ -68,17 +81,26 @@ pub struct Benchmark {
     describe: fn() -> Description,
     /// The parameter whose value says whether OpenCL is needed, and the value for which it is not.
     native_when: Option<(&'static str, &'static str)>,
-    /// Does what is not timed. It may correct the design to suit the user's data.
-    prepare: for<'a> fn(&mut Record, &'a Options) -> Result<Run<'a>>,
+    method: Method,
 }
 
-static ALL: [Benchmark; 6] = [
+type Simulate = fn(&Record, &Options, &dyn Fn() -> bool) -> Result<Record>;
+
+enum Method {
+    /// Does what is not timed. It may correct the design to suit the user's data.
+    Timed(for<'a> fn(&mut Record, &'a Options) -> Result<Run<'a>>),
+    /// Gives the same on every machine, so it runs once.
+    Simulated(Simulate),
+}
+
+static ALL: [Benchmark; 7] = [
     rprop::BENCHMARK,
     kdtree::BENCHMARK,
     multiplication::HOPENCL,
     cordic::BENCHMARK,
     autoencoder::BENCHMARK,
     multiplication::MATMUL,
+    mmu::BENCHMARK,
 ];
 
 /// The most floats, and the most multiply-adds, that one run may take.
@@ -100,6 +122,11 @@ impl Benchmark {
         (self.describe)()
     }
 
+    /// Whether its results are a simulator's, and so do not depend on what else the machine does.
+    pub fn is_simulated(&self) -> bool {
+        matches!(self.method, Method::Simulated(_))
+    }
+
     /// Whether any design needs OpenCL, given the values that a sweep lists for a parameter.
     pub fn needs_opencl(&self, values_of: impl Fn(&str) -> Vec<String>) -> bool {
         self.native_when.is_some_and(|(name, native)| {
@@ -114,12 +141,23 @@ impl Benchmark {
 
     /// Warms up, repeats, and gives the design with the run of median time, the spread and where it ran.
     pub fn measure(&self, design: &Record, options: &Options, stop: &dyn Fn() -> bool) -> Result<Record> {
-        let parameters = self.describe().parameters;
+        let mut parameters = self.describe().parameters;
+        for text in parameters.iter_mut().filter(|parameter| parameter.kind == Kind::Text) {
+            (text.kind, text.choices) =
+                (Kind::Choice, Vec::from_iter(design.get(&text.name).map(socsweep_model::text::plain)));
+        }
         if let Some(name) = design.keys().find(|name| parameters.iter().all(|parameter| parameter.name != **name)) {
             return Err(Invalid::new(name, unknown("parameter", name, parameters.iter().map(|p| &p.name))).into());
         }
         let mut record = record_of(&parameters, &design_of(&parameters, design)?);
-        let mut run = (self.prepare)(&mut record, options)?;
+        let mut run = match self.method {
+            Method::Timed(prepare) => prepare(&mut record, options)?,
+            Method::Simulated(simulate) => {
+                record.extend(simulate(&record, options, stop)?);
+                record.extend(socsweep_model::record! {"basis": "estimated", "host": host()});
+                return Ok(record);
+            }
+        };
         let mut runs = Vec::new();
         for _ in 0..options.measure.warmup + options.measure.repeats.max(1) {
             if stop() {

@@ -6,10 +6,16 @@ use crate::{Benchmark, Error, Options, Result, Run, check_size, description, tim
 use rand::{Rng, SeedableRng};
 use socsweep_model::{Column, Description, Record, number, record};
 
-pub const HOPENCL: Benchmark =
-    Benchmark { describe: describe_hopencl, native_when: Some(("kernel", "arm")), prepare: prepare_hopencl };
-pub const MATMUL: Benchmark =
-    Benchmark { describe: describe_matmul, native_when: Some(("kernel", "")), prepare: prepare_matmul };
+pub const HOPENCL: Benchmark = Benchmark {
+    describe: describe_hopencl,
+    native_when: Some(("kernel", "arm")),
+    method: crate::Method::Timed(prepare_hopencl),
+};
+pub const MATMUL: Benchmark = Benchmark {
+    describe: describe_matmul,
+    native_when: Some(("kernel", "")),
+    method: crate::Method::Timed(prepare_matmul),
+};
 
 fn metrics() -> Vec<Column> {
     let own = [

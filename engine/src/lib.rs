@@ -33,7 +33,7 @@ pub use import::{ImportRequest, checked_name};
 pub use origin::{DEFAULT_TIMEOUT_S, Origin, Registry};
 pub use progress::{Progress, SearchProgress, Step};
 pub use queues::{QueueKind, is_private, private_queue, shared_queue};
-pub use resolve::{evaluate_one, plan_of, resolve, verify};
+pub use resolve::{LocalTraces, evaluate_one, plan_of, resolve, traces_of, verify};
 pub use results::Download;
 pub use socsweep_store::{Error, Result};
 pub use status::{Blocker, Definition, SweepState};

@@ -52,9 +52,17 @@ pub fn resolve(mut spec: SweepSpec, calibration: Option<Calibration>, origin: &O
             }
         }
         EvaluatorKind::Measured => {
-            recipe.benchmark = Some(Benchmark::named(&workload)?.describe());
+            let benchmark = Benchmark::named(&workload)?;
+            if benchmark.is_simulated() && recipe.spec.device.is_some() {
+                return Err(Invalid::new(
+                    "device",
+                    "a simulation takes its port as parameters, such as `latency_cycles`",
+                ));
+            }
+            recipe.benchmark = Some(benchmark.describe());
             (recipe.device, recipe.calibration) = (None, None);
             add_kernel_folder(&mut recipe, origin)?;
+            add_traces(&mut recipe, origin)?;
         }
         EvaluatorKind::Modelled => add_traces(&mut recipe, origin)?,
         EvaluatorKind::Table | EvaluatorKind::Formulas | EvaluatorKind::Manual => {}
@@ -63,7 +71,10 @@ pub fn resolve(mut spec: SweepSpec, calibration: Option<Calibration>, origin: &O
 }
 
 fn add_traces(recipe: &mut Recipe, origin: &Origin) -> Result<()> {
-    let parameters = workloads::named(recipe.spec.evaluator_name())?.describe().parameters;
+    let parameters = match &recipe.benchmark {
+        Some(benchmark) => benchmark.parameters.clone(),
+        None => workloads::named(recipe.spec.evaluator_name())?.describe().parameters,
+    };
     for name in
         parameters.iter().filter(|parameter| parameter.kind == Kind::Text).flat_map(|p| recipe.spec.texts(&p.name))
     {
@@ -132,10 +143,23 @@ impl Traces for PinnedTraces {
     }
 }
 
+/// Traces by their paths, for the user of this process.
+pub struct LocalTraces;
+
+impl Traces for LocalTraces {
+    fn read(&self, name: &str, visit: &mut dyn FnMut(Access)) -> Result<()> {
+        trace::read_path(Path::new(name), visit)
+    }
+}
+
+pub fn traces_of(recipe: &Recipe) -> Arc<dyn Traces> {
+    Arc::new(PinnedTraces(recipe.files.clone().into_iter().collect()))
+}
+
 /// Plans a recipe, with its traces read from disk.
 pub fn plan_of(recipe: Recipe) -> Result<Plan> {
-    let traces = PinnedTraces(recipe.files.clone().into_iter().collect());
-    Plan::new(recipe, Some(Arc::new(traces)))
+    let traces = traces_of(&recipe);
+    Plan::new(recipe, Some(traces))
 }
 
 /// Evaluates a recipe whose space is one design.

@@ -128,6 +128,15 @@ fn operations(name: &str) -> Result<&'static [Operation], String> {
     }
 }
 
+/// Dinero IV treats a miscellaneous access as a read. Copying back and invalidating are commands to a cache, not accesses.
+fn din_operations(label: &str) -> Result<&'static [Operation], String> {
+    match label {
+        "m" | "M" | "3" => Ok(&[Operation::Read]),
+        "c" | "C" | "4" | "v" | "V" | "5" => Ok(&[]),
+        _ => operations(label),
+    }
+}
+
 fn parse(format: &Format, line: &str) -> Result<(u64, u32, &'static [Operation]), String> {
     match *format {
         Format::Lackey => {
@@ -139,9 +148,12 @@ fn parse(format: &Format, line: &str) -> Result<(u64, u32, &'static [Operation])
         Format::Din => {
             let mut fields = line.split_whitespace();
             let (label, address) = fields.next().zip(fields.next()).ok_or("expected a label and an address")?;
-            // Only the extended format, whose labels are letters, has a size; otherwise the rest is a comment.
-            let bytes = fields.next().filter(|_| !label.starts_with(|c: char| c.is_ascii_digit())).map(hexadecimal);
-            Ok((hexadecimal(address)?, size(Some(bytes.unwrap_or(Ok(4))?))?, operations(label)?))
+            let (address, operations) = (hexadecimal(address)?, din_operations(label)?);
+            // In the classic format an access is the word that holds its address, and the rest of the line is a comment.
+            if label.starts_with(|c: char| c.is_ascii_digit()) || operations.is_empty() {
+                return Ok((address & !3, 4, operations));
+            }
+            Ok((address, size(Some(fields.next().map_or(Ok(4), hexadecimal)?))?, operations))
         }
         Format::Csv(separator, address, operation, bytes) => {
             let cell = |at: usize| {

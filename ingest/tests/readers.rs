@@ -168,6 +168,8 @@ fn trace_formats_agree_and_bad_lines_are_numbered() {
     for text in [
         "==1== Lackey\nI  0400,3\n L 1ff0,4\n M 20,4\n",
         "op,address,size\nR,0x1ff0,4.0\nM,32,4E+00\n",
+        "3 1ff3\n4 0\n5 0\n0 22\n1 21\n",
+        "v 0 0\nm 1ff0 4\nc 0 0\nr 20 4\nw 20 4\n",
         "0 1ff0\n2 400\n0 0x20 a comment\n1 20\n",
         "\u{feff}My trace\r\nOp;Address\r\n\r\nREAD;0x1FF0\r\nr;32\r\nwrite;32\r\n",
     ] {

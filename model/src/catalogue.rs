@@ -21,6 +21,8 @@ impl Recipe {
     pub fn obstacle(&self) -> Option<String> {
         let workload = modelled(&self.spec).ok().flatten();
         let oldest = workload.map_or(1, |workload| workload.unchanged_since(self.calibration.is_some()));
+        let has_mmu = workload.is_some() && self.spec.texts("memory").iter().any(|it| it.eq_ignore_ascii_case("svm"));
+        let oldest = oldest.max(if has_mmu { crate::memory::UNCHANGED_SINCE } else { 1 });
         (!(oldest..=MODEL_VERSION).contains(&self.model_version)).then(|| {
             format!(
                 "it cannot go on: it was begun with model version {}, and `{}` gives other results in version \

@@ -15,3 +15,10 @@ pub struct Access {
     pub bytes: u32,
     pub operation: Operation,
 }
+
+impl Access {
+    /// The 32-bit words that it touches.
+    pub fn words(self) -> std::ops::Range<u64> {
+        self.address / 4..self.address.saturating_add(u64::from(self.bytes.max(1)) - 1) / 4 + 1
+    }
+}

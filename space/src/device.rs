@@ -31,6 +31,24 @@ const BUILT_IN_FILES: [&str; 4] = [
     include_str!("../../model/devices/autoencoder-platforms.toml"),
 ];
 
+/// Figures that the synthesis and the simulation of the MMU have replaced. A device may still name them.
+const RETIRED: [&str; 12] = [
+    "port.lock_cycles",
+    "mmu.bridge_alms",
+    "mmu.basic_alms",
+    "mmu.static_burst_alms",
+    "mmu.dynamic_burst_alms",
+    "mmu.cache_way_alms",
+    "mmu.lock_server_alms",
+    "mmu.bridge_m10ks",
+    "mmu.basic_m10ks",
+    "mmu.static_burst_m10ks",
+    "mmu.dynamic_burst_m10ks",
+    "mmu.slowdown_per_1000_alms",
+];
+/// No measurement depends on the figures that start so.
+const UNMEASURED: [&str; 5] = ["mmu.", "port.", "kdtree.", "host.tree_build_ns", "host.shared_access_ns"];
+
 const LARGEST_FIGURE: f64 = 1e15;
 
 static BUILT_IN: LazyLock<Vec<Device>> = LazyLock::new(|| {
@@ -56,7 +74,9 @@ impl Device {
         let device = Self::build(document, Self::built_in())?;
         let known = || Self::built_in().iter().flat_map(|device| device.figures.keys());
         let mut faults = Invalid::default();
-        for key in device.figures.keys().filter(|key| !known().any(|known| known == *key)) {
+        for key in
+            device.figures.keys().filter(|key| !known().any(|known| known == *key) && !RETIRED.contains(&key.as_str()))
+        {
             faults.push(key, unknown("figure", key, known()));
         }
         faults.into_result().map(|()| device)
@@ -99,10 +119,27 @@ impl Device {
         if value >= 1e-6 { Ok(value) } else { Err(Invalid::new("device", format!("`{key}` must be above zero"))) }
     }
 
-    /// Whether the two have the same figures, whatever their names and sources.
+    /// Whether measurements on one hold for the other, whatever their names and sources.
     pub fn equals(&self, other: &Device) -> bool {
-        self.figures.len() == other.figures.len()
-            && self.figures.iter().all(|(key, figure)| other.get(key) == Ok(figure.value))
+        let is_within = |a: &Device, b: &Device| {
+            let mut measured =
+                a.figures.iter().filter(|(key, _)| !UNMEASURED.iter().any(|start| key.starts_with(start)));
+            measured.all(|(key, figure)| b.get(key) == Ok(figure.value))
+        };
+        is_within(self, other) && is_within(other, self)
+    }
+
+    /// Names the figures that it has in vain.
+    pub fn note(&self) -> Option<String> {
+        let retired: Vec<&str> = RETIRED.into_iter().filter(|key| self.figures.contains_key(*key)).collect();
+        let note = || {
+            format!(
+                "device `{}`: {} no longer used; the MMU's figures come from its Verilog",
+                self.name,
+                retired.join(", ") + if retired.len() == 1 { " is" } else { " are" }
+            )
+        };
+        (!retired.is_empty()).then(note)
     }
 }
 

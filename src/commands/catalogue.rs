@@ -119,7 +119,11 @@ impl Listing {
                 print(table(&CHECK_HEADER, checks.iter().map(check_row)) + "\n")?;
             }
             let rows = claims.iter().map(|claim| {
-                let verdict = if claim.holds { "holds" } else { "MISSES" };
+                let verdict = match (claim.holds, claim.method) {
+                    (false, _) => "MISSES",
+                    (true, socsweep_model::validation::Method::SetsConstant) => "no test",
+                    (true, _) => "holds",
+                };
                 vec![
                     verdict.into(),
                     claim.method.label().into(),

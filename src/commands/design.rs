@@ -5,10 +5,12 @@ use crate::context::Context;
 use crate::failure::Result;
 use crate::output::{create_folder, print, print_json, say, table, write_file};
 use serde_json::{Value, json};
-use socsweep_bench::Data;
 use socsweep_bench::cli::{BenchArguments, assignments, to_json_lines};
+use socsweep_bench::{Data, Options, TraceSource};
+use socsweep_engine::LocalTraces;
 use socsweep_engine::{Origin, catalogue};
 use socsweep_ingest::table::{Columnar, TableOptions};
+use socsweep_model::Device;
 use socsweep_model::record_csv::to_csv;
 use socsweep_model::sweep::SweepSpec;
 use socsweep_model::text::{plain, readable, short};
@@ -40,8 +42,17 @@ struct Design {
 }
 
 impl Design {
+    /// The device that was named, if any.
+    fn device(&self) -> Result<Option<Device>> {
+        let device = |value: Value| {
+            if value.is_object() { Device::from_document(value) } else { Device::named(&plain(&value)).cloned() }
+        };
+        Ok(device_value(self.device.as_deref())?.map(device).transpose()?)
+    }
+
     async fn evaluate(&self, context: &Context) -> Result<Record> {
         let (device, parameters) = (device_value(self.device.as_deref())?, assignments(&self.parameters)?);
+        crate::output::note(self.device().ok().flatten().and_then(|device| device.note()).as_slice());
         let mut document = json!({"workload": self.workload, "device": device, "calibration": self.calibration});
         if context.server.is_some() {
             document["parameters"] = parameters.into();
@@ -136,9 +147,11 @@ impl Bench {
     /// On a terminal the result is a list; elsewhere it is CSV that `import` reads.
     pub fn run(self) -> Result<()> {
         let data = self.data.as_deref().map(|path| self.data(path)).transpose()?;
+        let inputs =
+            Options { data, traces: Some(TraceSource(std::sync::Arc::new(LocalTraces))), ..Options::default() };
         let bar = crate::progress::bar(1, "designs");
         bar.enable_steady_tick(std::time::Duration::from_millis(500));
-        let rows = self.arguments.run(data, &|done, total| {
+        let rows = self.arguments.run_with(inputs, &|done, total| {
             bar.update(|state| (state.set_len(total as u64), state.set_pos(done as u64)).0)
         })?;
         drop(bar);
@@ -169,7 +182,11 @@ pub struct Emit {
 impl Emit {
     pub async fn run(self, context: &Context) -> Result<()> {
         let row = self.design.evaluate(context).await?;
-        let files = socsweep_bench::emit::sources(&self.design.workload.to_lowercase(), &row)?;
+        let files = socsweep_bench::emit::sources_on(
+            self.design.device()?.as_ref(),
+            &self.design.workload.to_lowercase(),
+            &row,
+        )?;
         if !self.force && row["fits"] == false {
             return Err(Invalid::new("design", format!("{}; --force emits it anyway", plain(&row["reason"]))).into());
         }
@@ -185,12 +202,16 @@ impl Emit {
         }
         create_folder(&self.output)?;
         files.iter().try_for_each(|(name, text)| write_file(&self.output.join(name), text.as_bytes()))?;
-        std::fs::set_permissions(self.output.join("build.sh"), PermissionsExt::from_mode(0o755))?;
-        say(format!(
-            "wrote {} files to {}; build.sh compiles them with Intel's aoc",
-            files.len(),
-            self.output.display()
-        ));
+        let scripts = [
+            ("build.sh", "compiles the kernel with Intel's aoc"),
+            ("simulate.sh", "tests the MMU, which is yours to wire in"),
+        ];
+        let mut uses = String::new();
+        for (name, does) in scripts.into_iter().filter(|(script, _)| files.iter().any(|(name, _)| name == script)) {
+            std::fs::set_permissions(self.output.join(name), PermissionsExt::from_mode(0o755))?;
+            uses += &format!("; {name} {does}");
+        }
+        say(format!("wrote {} files to {}{uses}", files.len(), self.output.display()));
         Ok(())
     }
 }

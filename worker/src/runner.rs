@@ -73,6 +73,12 @@ fn need_of(plan: &Plan, assignment: &Assignment) -> Need {
         }
         // A program is a process of its own, and so no suspect.
         EvaluatorKind::Command => Need::Hours,
+        EvaluatorKind::Measured
+            if socsweep_bench::Benchmark::named(plan.recipe.spec.evaluator_name())
+                .is_ok_and(|it| it.is_simulated()) =>
+        {
+            Need::Hours
+        }
         EvaluatorKind::Measured => Need::Alone,
         _ if assignment.claim.attempts >= SUSPECT_ATTEMPTS => Need::Alone,
         _ => Need::Moment,

@@ -11,7 +11,8 @@ use layer::Layer;
 use rand::SeedableRng;
 use socsweep_model::{Column, Description, Record, number, record};
 
-pub const BENCHMARK: Benchmark = Benchmark { describe, native_when: Some(("engine", "native")), prepare };
+pub const BENCHMARK: Benchmark =
+    Benchmark { describe, native_when: Some(("engine", "native")), method: crate::Method::Timed(prepare) };
 
 fn describe() -> Description {
     let own = vec![

@@ -11,7 +11,8 @@ use crate::opencl::{self, KernelKind, OpenCl};
 use crate::{Benchmark, Data, Options, Result, Run, check_size, description, seed_parameter, timed, whole};
 use socsweep_model::{Column, Description, Invalid, Record, record};
 
-pub(crate) const BENCHMARK: Benchmark = Benchmark { describe, native_when: Some(("variant", "arm")), prepare };
+pub(crate) const BENCHMARK: Benchmark =
+    Benchmark { describe, native_when: Some(("variant", "arm")), method: crate::Method::Timed(prepare) };
 
 fn describe() -> Description {
     let shared =

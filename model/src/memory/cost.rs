@@ -1,30 +1,22 @@
-//! Prices a simulated profile in cycles, and an MMU in area and clock.
+//! Prices a simulated profile in cycles on a device, and an MMU in area and clock.
 
-use super::{Geometry, Lsu, Mmu, Profile, WORD_BYTES};
-use crate::{Device, Invalid, Result};
+use super::cycles::{DECODING, DEPTHS, Timing};
+use super::synthesis::{self, Area};
+use super::{Geometry, Lsu, Mmu, Profile, Simulator, WORD_BYTES};
+use crate::{Basis, Device, Invalid, Result};
 
 /// The device's figures for sharing memory with the host.
 #[derive(Debug, Clone)]
 pub struct MemorySystem {
     pub line_bytes: u64,
+    pub port_bytes: u64,
     pub burst_bytes: u64,
     pub ddr_bytes_per_s: f64,
     pub copy_bytes_per_s: f64,
     pub shared_access_s: f64,
     pub page_fault_s: f64,
-    latency_cycles: f64,
-    lock_cycles: f64,
-    bridge: Area,
-    units: [Area; 3],
-    cache_way_alms: f64,
-    lock_server_alms: f64,
-    slowdown_per_alm: f64,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Area {
-    pub alms: f64,
-    pub m10ks: f64,
+    pub latency_cycles: f64,
+    speed_over_ecp5: f64,
 }
 
 /// What an address stream costs one MMU. Streams that follow each other add up.
@@ -64,64 +56,78 @@ impl Traffic {
     }
 }
 
-/// The data bits of an M10K block at a width of 32.
-const M10K_BYTES: f64 = 1024.0;
-const TAG_BYTES: f64 = 3.0;
-
 impl MemorySystem {
     pub fn new(device: &Device) -> Result<Self> {
-        let area = |part: &str| -> Result<Area> {
-            Ok(Area {
-                alms: device.get(&format!("mmu.{part}_alms"))?,
-                m10ks: device.get(&format!("mmu.{part}_m10ks"))?,
-            })
+        // A device that was stored without one of the bridge's own figures gets the usual one.
+        let of_bridge =
+            |key: &str| if device.figures.contains_key(key) { device } else { Device::named("de1-soc")? }.positive(key);
+        let size = |key: &str, bytes: f64| {
+            let fault = || Invalid::new("device", format!("`{key}` must be a power of two from 4 to 4096"));
+            Some(bytes as u64)
+                .filter(|bytes| bytes.is_power_of_two() && (WORD_BYTES..=4096).contains(bytes))
+                .ok_or_else(fault)
         };
-        let line_bytes = device.get("port.width_bytes")? as u64;
-        if !line_bytes.is_power_of_two() || !(WORD_BYTES..=4096).contains(&line_bytes) {
-            return Err(Invalid::new("device", "`port.width_bytes` must be a power of two from 4 to 4096"));
-        }
+        let port_bytes = size("port.width_bytes", device.get("port.width_bytes")?)?;
         Ok(Self {
-            line_bytes,
+            line_bytes: size("mmu.line_bytes", of_bridge("mmu.line_bytes")?)?.max(port_bytes),
+            port_bytes,
             burst_bytes: device.positive("port.burst_bytes")? as u64,
             ddr_bytes_per_s: device.positive("ddr.mb_per_s")? * 1e6,
             copy_bytes_per_s: device.positive("host.bulk_copy_mb_per_s")? * 1e6,
             shared_access_s: device.get("host.shared_access_ns")? * 1e-9,
             page_fault_s: device.get("host.page_fault_us")? * 1e-6,
             latency_cycles: device.get("port.latency_cycles")?,
-            lock_cycles: device.get("port.lock_cycles")?,
-            bridge: area("bridge")?,
-            units: [area("basic")?, area("static_burst")?, area("dynamic_burst")?],
-            cache_way_alms: device.get("mmu.cache_way_alms")?,
-            lock_server_alms: device.get("mmu.lock_server_alms")?,
-            slowdown_per_alm: device.get("mmu.slowdown_per_1000_alms")? / 1000.0,
+            speed_over_ecp5: of_bridge("mmu.speed_over_ecp5")?,
         })
     }
 
+    pub fn simulator(&self, tlbs: &[Geometry], caches: &[Geometry]) -> Simulator {
+        Simulator::new(self.line_bytes, self.burst_bytes, tlbs, caches).timed(self.latency_cycles)
+    }
+
+    fn timing(&self) -> Timing {
+        Timing { latency: self.latency_cycles, line_words: (self.line_bytes / WORD_BYTES) as f64 }
+    }
+
+    /// The cycles of a kernel that needs no MMU: the same dynamic bursts on the same bus, with no walk and no cache.
+    pub fn direct_cycles(&self, profile: &Profile, clock_mhz: f64) -> f64 {
+        let least = (profile.words * WORD_BYTES) as f64 / self.ddr_bytes_per_s * clock_mhz * 1e6;
+        self.timing().data(profile, None, Lsu::DynamicBurst).max(least)
+    }
+
     pub fn traffic(&self, profile: &Profile, mmu: &Mmu) -> Traffic {
-        let misses = profile.misses(mmu);
-        // One shared unit alternates between tables and data, so it never sees consecutive addresses.
-        let lsu = if mmu.lsu == Lsu::DynamicBurst && !mmu.pipelined { Lsu::Basic } else { mmu.lsu };
-        let [first, second, data] = misses.map(|misses| match lsu {
-            Lsu::Basic => misses.words as f64,
-            Lsu::StaticBurst => misses.static_bursts as f64,
-            Lsu::DynamicBurst => misses.dynamic_bursts as f64,
-        });
-        // A static burst is known to be contiguous, so it is translated once.
-        let translations = if lsu == Lsu::StaticBurst { profile.static_bursts } else { profile.words } as f64;
-        let atomics = profile.atomics as f64;
-        let stages = [
-            translations + first * self.latency_cycles,
-            translations + second * self.latency_cycles,
-            profile.words as f64 + data * self.latency_cycles + atomics * (self.latency_cycles + self.lock_cycles),
-        ];
-        let data_beats = if lsu == Lsu::Basic { misses[2].words } else { misses[2].lines } + profile.written_lines;
-        let port_cycles = first + second + data_beats as f64 + atomics;
-        let busy = if mmu.pipelined { stages.into_iter().fold(0.0, f64::max) } else { stages.iter().sum() };
+        let (misses, timing) = (profile.misses(mmu), self.timing());
+        let [has_tlb, has_cache] = [mmu.tlb, mmu.cache].map(|geometry| geometry.shape(self.line_bytes).1 > 0);
+        let (lsu, cache) = (mmu.acting_lsu(has_tlb), has_cache.then_some(&misses[2]));
+        let walks = [&misses[0], &misses[1]].map(|misses| timing.walk(profile, has_tlb.then_some(misses), lsu));
+        let (data, translations) = (timing.data(profile, cache, lsu), Timing::translations(profile, lsu));
+        let all = walks[0] + walks[1] + data;
+        let busy = if mmu.pipelined {
+            let overlap = profile.overlap.as_ref().filter(|overlap| overlap.latency == self.latency_cycles);
+            let overlapped = overlap.map_or(data.max(walks[0]).max(walks[1]), |it| it.cycles(lsu, profile.places(mmu)));
+            // The first word misses everywhere, one stage after another.
+            all.min(overlapped + 2.0 * timing.wait()) + DEPTHS[0]
+        } else {
+            all + DECODING * translations + DEPTHS[1]
+        };
+
+        let (line_beats, beat_words) =
+            ((self.line_bytes / self.port_bytes) as f64, (self.port_bytes / WORD_BYTES) as f64);
+        let walk_beats =
+            if has_tlb { (misses[0].lines + misses[1].lines) as f64 * line_beats } else { 2.0 * translations };
+        let beats_of = |words: u64| words as f64 / if lsu == Lsu::Basic { 1.0 } else { beat_words };
+        let read_beats = cache.map_or(beats_of(profile.reads.words), |misses| misses.lines as f64 * line_beats);
+        let port_cycles =
+            walk_beats + read_beats + beats_of(profile.cached_words - profile.reads.words) + profile.atomics as f64;
         Traffic {
             cycles: busy.max(port_cycles),
             port_cycles,
-            translation_cycles: stages[0] + stages[1],
-            data_cycles: stages[2],
+            translation_cycles: if mmu.pipelined {
+                walks[0].max(walks[1])
+            } else {
+                all - data + DECODING * translations
+            },
+            data_cycles: data,
             tlb_lookups: 2.0 * profile.words as f64,
             tlb_misses: (misses[0].words + misses[1].words) as f64,
             cache_lookups: profile.cached_words as f64,
@@ -129,28 +135,23 @@ impl MemorySystem {
         }
     }
 
-    /// What `count` such MMUs add to a kernel, with the bridge that they share.
+    /// What `count` such MMUs add to a kernel.
     pub fn area(&self, mmu: &Mmu, count: f64, has_atomics: bool) -> Area {
-        let cache = |geometry: Geometry| {
-            let (sets, ways) = geometry.shape(self.line_bytes);
-            let blocks = |bytes_a_set: f64| (sets as f64 * bytes_a_set / M10K_BYTES).ceil();
-            let ways = ways as f64;
-            Area {
-                alms: ways * self.cache_way_alms,
-                m10ks: ways * (blocks(self.line_bytes as f64) + blocks(TAG_BYTES)),
-            }
-        };
-        let (unit, tlb, data) = (self.units[mmu.lsu as usize], cache(mmu.tlb), cache(mmu.cache));
-        let units = if mmu.pipelined { 3.0 } else { 1.0 };
-        let lock_server = if has_atomics { self.lock_server_alms } else { 0.0 };
-        Area {
-            alms: (self.bridge.alms + lock_server + count * (units * unit.alms + 2.0 * tlb.alms + data.alms)).round(),
-            m10ks: (self.bridge.m10ks + count * (units * unit.m10ks + 2.0 * tlb.m10ks + data.m10ks)).ceil(),
+        let Area { alms, m10ks, registers } = synthesis::area(mmu, self.line_bytes, has_atomics);
+        Area { alms: count * alms, m10ks: count * m10ks, registers: count * registers }
+    }
+
+    /// Only a direct-mapped MMU with the usual port and lines was synthesized.
+    pub fn area_basis(&self, mmu: &Mmu) -> Basis {
+        if (self.line_bytes, self.port_bytes) == synthesis::LINE_AND_PORT_BYTES {
+            synthesis::basis(mmu)
+        } else {
+            Basis::Assumed
         }
     }
 
-    /// The clock of a kernel that reaches `base_mhz` without these MMUs.
+    /// The clock of a kernel that reaches `base_mhz` without this MMU.
     pub fn clock_mhz(&self, base_mhz: f64, mmu: &Mmu) -> f64 {
-        base_mhz * libm::exp(-self.slowdown_per_alm * self.area(mmu, 1.0, false).alms).max(0.01)
+        base_mhz.min(self.speed_over_ecp5 * synthesis::ecp5_mhz(mmu, self.line_bytes))
     }
 }

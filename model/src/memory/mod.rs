@@ -2,17 +2,26 @@
 
 mod cache;
 mod cost;
+mod cycles;
+mod overlap;
 mod profile;
+mod profiler;
 mod simulator;
+pub mod synthesis;
 
 pub use cache::Geometry;
-pub use cost::{Area, MemorySystem, Traffic};
+pub use cost::{MemorySystem, Traffic};
 pub use profile::Profile;
-pub use simulator::{Profiler, Simulator};
+pub use profiler::Profiler;
+pub use simulator::Simulator;
+pub use synthesis::Area;
 
 pub use socsweep_space::access::{Access, Operation};
 
 use crate::Column;
+
+/// The first model version with this memory system.
+pub(crate) const UNCHANGED_SINCE: u32 = 3;
 
 /// Addresses are translated one 32-bit word at a time.
 pub const WORD_BYTES: u64 = 4;
@@ -39,6 +48,19 @@ pub struct Mmu {
     pub cache: Geometry,
 }
 
+impl Mmu {
+    /// The unit that it behaves as. Dynamic bursts need words that arrive back to back, which they do not from a
+    /// shared unit, nor from a walk with no TLB.
+    fn acting_lsu(&self, has_tlb: bool) -> Lsu {
+        if self.lsu == Lsu::DynamicBurst && !(self.pipelined && has_tlb) { Lsu::Basic } else { self.lsu }
+    }
+}
+
+impl Lsu {
+    const ALL: [Self; 3] = [Self::Basic, Self::StaticBurst, Self::DynamicBurst];
+    const NAMES: [&str; 3] = ["basic", "static_burst", "dynamic_burst"];
+}
+
 /// The memory parameters, which a workload puts after its own.
 pub fn parameters(default_memory: &str) -> Vec<Column> {
     let bytes = |name, label| Column::integer(name, label, 0, 1 << 20, 256).powers_of_two().unit("B");
@@ -47,7 +69,7 @@ pub fn parameters(default_memory: &str) -> Vec<Column> {
         .help("Copy buffers, share physical memory, or follow host pointers through an MMU");
     let of_the_mmu = [
         Column::boolean("mmu_pipelined", "Pipelined MMU", true).help("Three load-store units in place of one"),
-        Column::choice("lsu", "Load-store unit", &["basic", "static_burst", "dynamic_burst"], "dynamic_burst")
+        Column::choice("lsu", "Load-store unit", &Lsu::NAMES, "dynamic_burst")
             .help("How requests are joined into bursts"),
         bytes("tlb_bytes", "TLB size").help("On each of the two page-table levels; 0 or a power of two"),
         bytes("cache_bytes", "Cache size").help("The data cache; 0 or a power of two"),
@@ -62,7 +84,7 @@ pub fn design(cells: &[f64]) -> (Sharing, Mmu) {
     let geometry = |bytes: f64, ways: f64| Geometry { bytes: bytes as u32, ways: ways as u32 };
     let mmu = Mmu {
         pipelined: cells[1] == 1.0,
-        lsu: [Lsu::Basic, Lsu::StaticBurst, Lsu::DynamicBurst][cells[2] as usize],
+        lsu: Lsu::ALL[cells[2] as usize],
         tlb: geometry(cells[3], cells[5]),
         cache: geometry(cells[4], cells[6]),
     };

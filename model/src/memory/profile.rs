@@ -2,6 +2,7 @@
 
 use super::Mmu;
 use super::cache::Geometry;
+use super::overlap::Overlap;
 
 /// What one TLB or cache sent to the bus.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -14,6 +15,8 @@ pub struct Misses {
     pub static_bursts: u64,
     /// Runs of consecutive addresses, cut likewise, that had a miss.
     pub dynamic_bursts: u64,
+    /// Words that a static and a dynamic burst took from a line while it was being filled.
+    pub words_in_fills: [u64; 2],
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -24,20 +27,30 @@ pub struct Profile {
     pub cached_words: u64,
     pub lines: u64,
     pub static_bursts: u64,
+    /// Words, each of which takes the lock.
     pub atomics: u64,
+    /// What the reads would send to the bus if there were no cache.
+    pub reads: Misses,
     /// Writes go through to the host whether they hit or not.
     pub written_lines: u64,
     /// Distinct pages.
     pub pages: u64,
     pub tlbs: Vec<(Geometry, [Misses; 2])>,
     pub caches: Vec<(Geometry, Misses)>,
+    /// The cycles of the pipelined MMUs, if the simulator knew the latency.
+    pub overlap: Option<Overlap>,
 }
 
 impl Profile {
-    /// The misses of the two TLBs and the data cache. The MMU must be one that the profile was made for.
+    /// Where an MMU's TLB and cache are in the lists. The MMU must be one that the profile was made for.
+    pub(super) fn places(&self, mmu: &Mmu) -> (usize, usize) {
+        let tlb = self.tlbs.iter().position(|(geometry, _)| *geometry == mmu.tlb).expect("the TLB was simulated");
+        (tlb, self.caches.iter().position(|(geometry, _)| *geometry == mmu.cache).expect("the cache was simulated"))
+    }
+
+    /// The misses of the two TLBs and the data cache.
     pub fn misses(&self, mmu: &Mmu) -> [Misses; 3] {
-        let tlbs = self.tlbs.iter().find(|(geometry, _)| *geometry == mmu.tlb).expect("the TLB was simulated").1;
-        let cache = self.caches.iter().find(|(geometry, _)| *geometry == mmu.cache).expect("the cache was simulated").1;
-        [tlbs[0], tlbs[1], cache]
+        let (tlb, cache) = self.places(mmu);
+        [self.tlbs[tlb].1[0], self.tlbs[tlb].1[1], self.caches[cache].1]
     }
 }

@@ -86,6 +86,7 @@ impl Plan {
     /// `workload` is the one that the recipe models, if any.
     pub(crate) fn of(recipe: Recipe, workload: Option<&dyn Workload>, traces: Option<Arc<dyn Traces>>) -> Result<Self> {
         let Evaluator { mut schema, space, model, mut notes } = evaluator(&recipe, workload, traces)?;
+        notes.extend(recipe.device.as_ref().filter(|_| recipe.spec.device.is_some()).and_then(crate::Device::note));
         let (spec, mut faults) = (&recipe.spec, Invalid::default());
         if recipe.build.is_some() {
             schema.columns.iter_mut().filter(|it| it.role == Role::Metric).for_each(known_metrics::label_reported);

@@ -10,7 +10,7 @@ use socsweep_space::sweep::SweepSpec;
 
 /// Raise it whenever a model, a built-in device or a measurement file changes any result, and say so in that
 /// workload's `unchanged_since`.
-pub const MODEL_VERSION: u32 = 2;
+pub const MODEL_VERSION: u32 = 3;
 
 /// A file that workers read, pinned by its content.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -71,7 +71,9 @@ export async function validation(signal, options) {
       claim.paper,
       claim.model,
       METHODS[claim.method],
-      h("span", { class: claim.holds ? "good" : "bad" }, claim.holds ? "holds" : "misses"),
+      claim.holds && claim.method === "sets_constant"
+        ? h("span", { class: "soft" }, "no test")
+        : h("span", { class: claim.holds ? "good" : "bad" }, claim.holds ? "holds" : "misses"),
     ]);
     return card(
       workload,

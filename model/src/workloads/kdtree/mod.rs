@@ -60,6 +60,10 @@ impl Workload for KdTree {
         }
     }
 
+    fn unchanged_since(&self, _: bool) -> u32 {
+        memory::UNCHANGED_SINCE
+    }
+
     fn model(&self, setting: &Setting) -> Result<Box<dyn Model>> {
         Ok(Box::new(model::KdTreeModel::new(setting)?))
     }

@@ -37,7 +37,11 @@ impl KdTreeModel {
         let device = setting.device;
         let system = MemorySystem::new(device)?;
         let area = |section: &str| -> Result<Area> {
-            Ok(Area { alms: device.get(&format!("{section}.alms"))?, m10ks: device.get(&format!("{section}.m10ks"))? })
+            Ok(Area {
+                alms: device.get(&format!("{section}.alms"))?,
+                m10ks: device.get(&format!("{section}.m10ks"))?,
+                ..Area::default()
+            })
         };
         let builds_many_trees = setting.parameters.iter().take(parameter::PASSES).any(crate::Column::varies);
         Ok(Self {
@@ -95,7 +99,7 @@ impl Model for KdTreeModel {
         let tree_bytes = counts.nodes * f64::from(NODE_BYTES);
         let clock_mhz = mmu.map_or(self.base_mhz, |mmu| system.clock_mhz(self.base_mhz, mmu));
         let compute_s = |mhz: f64| passes * counts.candidate_pairs / (mhz * 1e6);
-        let direct_s = passes * counts.visited * f64::from(NODE_BYTES) / system.ddr_bytes_per_s;
+        let direct_s = passes * system.direct_cycles(&profile, self.base_mhz) / (self.base_mhz * 1e6);
         let (plain_build_s, bulk_copy_s) = (counts.point_levels * self.build_s, tree_bytes / system.copy_bytes_per_s);
         let copying_total_s = plain_build_s + bulk_copy_s + direct_s.max(compute_s(self.base_mhz));
 
@@ -136,7 +140,8 @@ impl Model for KdTreeModel {
         outcome.blame(&[build_s, copy_s, compute_s(clock_mhz), memory_s, translation_s]);
         outcome.require("ALMs", alms, self.capacity.alms);
         outcome.require("M10K blocks", m10ks, self.capacity.m10ks);
-        (outcome.basis, outcome.resource_basis) = (Some(Basis::Assumed), Some(Basis::Assumed));
+        (outcome.basis, outcome.resource_basis) =
+            (Some(Basis::Assumed), Some(mmu.map_or(Basis::Assumed, |mmu| system.area_basis(mmu))));
         Ok(())
     }
 

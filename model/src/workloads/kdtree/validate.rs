@@ -5,7 +5,7 @@ use crate::sweep::Plan;
 use crate::text::grouped;
 use crate::validation::Method::{Prediction, SetsConstant};
 use crate::validation::{Validation, extent, near};
-use crate::{Record, Result, number};
+use crate::{Record, Result, memory, number};
 
 pub fn validate() -> Result<Validation> {
     let designs = Plan::of_study(&super::KdTree, MMU_SWEEP)?.records()?;
@@ -47,25 +47,20 @@ pub fn validate() -> Result<Validation> {
     let ranges =
         |ranges: &[(f64, f64)]| ranges.iter().map(|(a, b)| format!("{a:.0}-{b:.0}")).collect::<Vec<_>>().join(", ");
     let text = "three groups apart in ALMs: not pipelined, pipelined basic, pipelined burst";
-    claim(
-        SetsConstant,
-        text,
-        "left, centre, right",
-        ranges(&areas),
-        areas[0].1 < areas[1].0 && areas[1].1 < areas[2].0,
-    );
+    claim(Prediction, text, "left, centre, right", ranges(&areas), areas[0].1 < areas[1].0 && areas[1].1 < areas[2].0);
     let (text, model) = ("the fastest design is pipelined with bursts", format!("{} s", ranges(&times)));
     claim(Prediction, text, "bottom right", model, times[2].0 < times[0].0.min(times[1].0));
     let ratio = span("total_s").1 / span("total_s").0;
-    claim(SetsConstant, "slowest over fastest of the 150 designs", "over 10", format!("{ratio:.1}"), ratio > 10.0);
+    claim(Prediction, "slowest over fastest of the 150 designs", "over 10", format!("{ratio:.1}"), ratio > 10.0);
 
     for (metric, name, (least, most)) in [("alms", "ALMs", (4.4, 11.2)), ("m10ks", "M10K", (2.5, 14.1))] {
         let [low, high] = <[f64; 2]>::from(span(metric)).map(|need| 100.0 * (need / number(copy[0], metric) - 1.0));
         let (text, holds) =
             (format!("more {name} than without an MMU, within 5%"), near(low, least, 0.05) && near(high, most, 0.05));
-        claim(SetsConstant, &text, &format!("{least}-{most}%"), format!("{low:.1}-{high:.1}%"), holds);
+        claim(Prediction, &text, &format!("{least}-{most}%"), format!("{low:.1}-{high:.1}%"), holds);
     }
     let (slow, fast) = span("fmax_mhz");
+    // The paper's highest clock is the kernel's own, and its lowest was in view when `mmu.speed_over_ecp5` was chosen.
     let holds = near(slow, 102.7, 0.01) && near(fast, 114.1, 0.01);
     claim(SetsConstant, "clock, within 1%", "102.7-114.1 MHz", format!("{slow:.1}-{fast:.1} MHz"), holds);
     let copy_s = number(copy[reference], "copy_s");
@@ -83,6 +78,7 @@ pub fn validate() -> Result<Validation> {
         .find(|&at| lead(at - 1) > 0.0 && lead(at) <= 0.0)
         .map_or(f64::NAN, |at| share(at - 1) + (share(at) - share(at - 1)) * lead(at - 1) / (lead(at - 1) - lead(at)));
     let text = "dynamic burst beats shared physical memory only below this share visited, within 15%";
-    claim(SetsConstant, text, "10%", format!("{crossing:.1}%"), near(crossing, 10.0, 0.15));
-    Ok(validation)
+    let model = if crossing.is_nan() { "they never cross".into() } else { format!("{crossing:.1}%") };
+    claim(Prediction, text, "10%", model, near(crossing, 10.0, 0.15));
+    Ok(Validation { checks: memory::synthesis::checks(), ..validation })
 }

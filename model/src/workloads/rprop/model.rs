@@ -110,14 +110,18 @@ impl RpropModel {
         if let Some(mmu) = mmu {
             let system = &self.streams.as_ref().map_err(Clone::clone)?.system;
             let area = system.area(mmu, MMUS as f64 * units, false);
-            registers += (area.alms * registers / alms).round();
+            registers += area.registers;
+            resource_basis = resource_basis.max(system.area_basis(mmu));
             alms += area.alms;
             m10ks += area.m10ks;
             bits += area.m10ks * self.bits_per_m10k.round();
             metrics[metric::FMAX] = system.clock_mhz(self.clock_mhz, mmu);
         }
         if has_cordic || mmu.is_some() {
-            (resource_basis, power_basis, factors) = (Basis::Assumed, Basis::Assumed, [f64::NAN; 4]);
+            (power_basis, factors) = (Basis::Assumed, [f64::NAN; 4]);
+        }
+        if has_cordic {
+            resource_basis = Basis::Assumed;
         }
         let needs = [alms, registers, bits, m10ks, dsps];
         metrics[metric::ALMS..=metric::DSPS].copy_from_slice(&needs);

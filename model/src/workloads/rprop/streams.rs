@@ -72,7 +72,7 @@ mod tests {
             let sampled = streams.traffic(&Product { rows, inner, columns }, 4.0, 1.0, &mmu).unwrap();
             let mut whole = Traffic::default();
             for matrix in 0..MMUS {
-                let mut simulator = Simulator::new(16, 256, &[geometry], &[geometry]);
+                let mut simulator = streams.system.simulator(&[geometry], &[geometry]);
                 accesses((matrix, 4, [rows, inner, columns].map(|size| size as u64 / 4)))
                     .for_each(|a| simulator.access(a));
                 whole.add(&streams.system.traffic(&simulator.finish(), &mmu), 1.0);

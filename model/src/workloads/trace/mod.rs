@@ -31,6 +31,7 @@ columns!(metric {
     ALMS => Column::count("alms", "ALMs").help("Of the MMU alone"),
     M10KS => Column::count("m10ks", "M10K blocks").help("Of the MMU alone"),
     FMAX => Column::metric("fmax_mhz", "Kernel clock", "MHz").higher(),
+    CYCLES => Column::count("cycles", "Cycles").help("From the first access to the last word"),
 });
 
 const PAGE_BYTES: f64 = 4096.0;
@@ -50,21 +51,29 @@ impl Workload for Trace {
         }
     }
 
+    fn unchanged_since(&self, _: bool) -> u32 {
+        memory::UNCHANGED_SINCE
+    }
+
     fn model(&self, setting: &Setting) -> Result<Box<dyn Model>> {
         let (device, system) = (setting.device, MemorySystem::new(setting.device)?);
         Ok(Box::new(TraceModel {
             files: setting.parameters.first().map(|file| file.choices.clone()).unwrap_or_default(),
             traces: setting.traces.clone(),
-            capacity: Area { alms: device.get("capacity.alms")?, m10ks: device.get("capacity.m10ks")? },
+            capacity: Area {
+                alms: device.get("capacity.alms")?,
+                m10ks: device.get("capacity.m10ks")?,
+                ..Area::default()
+            },
             base_mhz: device.positive("clock.kernel_mhz")?,
             profiler: Profiler::new(setting, &system),
             system,
         }))
     }
 
-    /// No paper describes it. The tests compare its counts with an independent simulator's.
+    /// No paper describes it. The tests compare its counts with an independent simulator's, and its cycles with the Verilog's.
     fn validate(&self) -> Result<Validation> {
-        Ok(Validation::new("trace"))
+        Ok(Validation { checks: memory::synthesis::checks(), ..Validation::new("trace") })
     }
 }
 
@@ -91,11 +100,11 @@ impl Model for TraceModel {
         let (system, metrics) = (&self.system, &mut outcome.metrics);
         let (words, pages) = (profile.words as f64, profile.pages as f64);
         let clock_mhz = mmu.map_or(self.base_mhz, |mmu| system.clock_mhz(self.base_mhz, mmu));
-        let mut kernel_s = (words * WORD_BYTES as f64 / system.ddr_bytes_per_s).max(words / (clock_mhz * 1e6));
+        let mut cycles = system.direct_cycles(&profile, clock_mhz);
         let (mut copy_s, mut host_s, mut area, mut translation_bound) = (0.0, 0.0, Area::default(), false);
         if let Some(mmu) = mmu {
             let traffic = system.traffic(&profile, mmu);
-            kernel_s = traffic.cycles / (clock_mhz * 1e6);
+            cycles = traffic.cycles;
             host_s = (1.0 - design[parameter::RESIDENT]) * pages * system.page_fault_s;
             area = system.area(mmu, 1.0, profile.atomics > 0);
             translation_bound = traffic.translation_cycles > traffic.data_cycles;
@@ -112,6 +121,8 @@ impl Model for TraceModel {
         } else {
             host_s = pages * PAGE_BYTES / WORD_BYTES as f64 * system.shared_access_s;
         }
+        let kernel_s = cycles / (clock_mhz * 1e6);
+        metrics[metric::CYCLES] = cycles.round();
         metrics[metric::TOTAL] = kernel_s + copy_s + host_s;
         metrics[metric::KERNEL..=metric::HOST].copy_from_slice(&[kernel_s, copy_s, host_s]);
         metrics[metric::WORDS..=metric::FMAX].copy_from_slice(&[words, pages, area.alms, area.m10ks, clock_mhz]);
@@ -119,7 +130,8 @@ impl Model for TraceModel {
         outcome.blame(&[data_s, translation_s, copy_s, host_s]);
         outcome.require("ALMs", area.alms, self.capacity.alms);
         outcome.require("M10K blocks", area.m10ks, self.capacity.m10ks);
-        (outcome.basis, outcome.resource_basis) = (Some(Basis::Assumed), Some(Basis::Assumed));
+        (outcome.basis, outcome.resource_basis) =
+            (Some(Basis::Assumed), Some(mmu.map_or(Basis::Assumed, |mmu| system.area_basis(mmu))));
         Ok(())
     }
 

@@ -1,0 +1,30 @@
+// Shares the port between three units. Reads return in order, so a queue of owners says whose each beat is.
+module svm_arbiter (
+    input  wire       clk,
+    input  wire       reset,
+    input  wire [2:0] reads,
+    input  wire       third_writes,
+    input  wire [2:0] is_last,
+    output wire [1:0] chosen,
+    output wire [2:0] waits,
+    output wire [2:0] read_valids,
+    input  wire       port_wait,
+    input  wire       port_read_valid
+);
+    reg [7:0] owners;
+    reg [1:0] first, free, held;
+    // Avalon forbids changing a request that is waiting.
+    reg       is_held;
+    wire [1:0] owner = owners[2*first+:2];
+
+    assign chosen = is_held ? held : reads[0] ? 2'd0 : reads[1] ? 2'd1 : 2'd2;
+    assign waits = port_wait ? 3'b111 : ~(3'b001 << chosen);
+    assign read_valids = {2'b00, port_read_valid} << owner;
+
+    always @(posedge clk) begin
+        {is_held, held} <= {port_wait && (reads != 0 || third_writes), chosen};
+        if (reads[chosen] && !port_wait) {owners[2*free+:2], free} <= {chosen, free + 1'b1};
+        if (port_read_valid && is_last[owner]) first <= first + 1'b1;
+        if (reset) {owners, first, free, is_held} <= 0;
+    end
+endmodule
