@@ -9,7 +9,7 @@ mod progress;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    cache, catalogue, database, design, exports, figures, flows, learn, measurements, run, service, sweeps, trials,
+    cache, catalogue, database, design, exports, figures, flows, learn, measurements, profile, run, sensitivity, service, sweeps, trials, validate,
 };
 use context::Context;
 use failure::Result;
@@ -79,8 +79,12 @@ enum Command {
     Best(exports::Best),
     /// Write every paper's figures and tables
     Figures(figures::Figures),
-    /// Show each model's error against the measurements
-    Validate(catalogue::Listing),
+    /// Show each model's error against the measurements, or that of a sweep file's fitted formulas
+    Validate(validate::Validate),
+    /// Show how far each assumed figure can move before another design is best
+    Sensitivity(sensitivity::Arguments),
+    /// Run an OpenCL program under Oclgrind, and write its global memory accesses as a trace
+    Profile(profile::Profile),
     /// Import measurement tables and vendor reports
     Import(measurements::Import),
     /// Print the imported measurements
@@ -134,7 +138,9 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
         Command::Plot(arguments) => arguments.run(context).await,
         Command::Best(arguments) => arguments.run(context).await,
         Command::Figures(arguments) => tokio::task::block_in_place(|| arguments.run()),
-        Command::Validate(arguments) => arguments.validate(),
+        Command::Validate(arguments) => arguments.run(context).await,
+        Command::Sensitivity(arguments) => arguments.run(context).await,
+        Command::Profile(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(context).await,
         Command::Measurements(arguments) => arguments.run(context).await,
         Command::Calibrate(arguments) => arguments.run(context).await,

@@ -10,6 +10,7 @@ pub mod matrix;
 pub mod mmu;
 mod multiplication;
 pub mod opencl;
+pub mod profile;
 pub mod rprop;
 mod runtime;
 

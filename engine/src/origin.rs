@@ -144,6 +144,10 @@ impl Origin {
             }
         }
         let Some(evaluator) = &mut spec.evaluator else { return Ok(notes) };
+        if let Some(path) = evaluator.fit.as_ref().and_then(|fit| self.file(fit)) {
+            let options = TableOptions { decimal, sheet: evaluator.sheet.clone() };
+            evaluator.fit = Some(read_table(&path, &options, &mut notes)?.frame.to_value());
+        }
         for (field, rows) in
             [("evaluator.table", &mut evaluator.table), ("evaluator.candidates", &mut evaluator.candidates)]
         {
@@ -163,7 +167,7 @@ impl Origin {
         Ok(notes)
     }
 
-    /// The file that a prior names: one that exists, or a name that only a table would have.
+    /// The file that a prior or `fit` names: one that exists, or a name that only a table would have.
     pub(crate) fn file(&self, prior: &Value) -> Option<PathBuf> {
         let (Self::Local(folder), Some(name)) = (self, prior.as_str()) else { return None };
         let is_table =

@@ -159,7 +159,8 @@ impl Engine {
     }
 
     pub async fn view(&self, id: i64, mut query: ChartQuery) -> Result<View> {
-        let is_modelled = socsweep_model::workloads::named(&self.store.sweep(id).await?.workload).is_ok();
+        let workload = self.store.sweep(id).await?.workload;
+        let is_modelled = workload == "formulas" || socsweep_model::workloads::named(&workload).is_ok();
         let measured = match query.with {
             Some(other) => self.measured_rows(other, MOST_PAGE_ROWS).await?,
             None if query.kind == ChartKind::Line && is_modelled => known_measurements(&self.store.recipe(id).await?),

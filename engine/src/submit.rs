@@ -9,9 +9,11 @@ use socsweep_model::{Invalid, MODEL_VERSION, Record, workloads};
 use socsweep_store::{NewSweep, Result, Status, Store, Submitted, Sweep};
 
 impl Origin {
-    /// Whether the spec names something that is stored: a calibration, or a sweep as a prior.
+    /// Whether the spec names something that is stored: a calibration, a sweep as a prior, or rows to fit to.
     pub fn needs_store(&self, spec: &SweepSpec) -> bool {
+        let fit = spec.evaluator.as_ref().and_then(|evaluator| evaluator.fit.as_ref());
         spec.calibration.is_some()
+            || fit.is_some_and(|fit| crate::fits::is_stored(fit) && self.file(fit).is_none())
             || spec
                 .search
                 .prior
@@ -26,8 +28,11 @@ impl Origin {
         let mut calibration = None;
         if self.needs_store(&spec) {
             let engine =
-                engine.ok_or_else(|| Invalid::new("database", "is needed for a calibration or an earlier sweep"))?;
+                engine.ok_or_else(|| Invalid::new("database", "is needed for a calibration, a data set or an earlier sweep"))?;
             engine.inline_priors(&mut spec.search.prior).await?;
+            if let Some(fit) = spec.evaluator.as_mut().and_then(|evaluator| evaluator.fit.as_mut()) {
+                engine.inline_fit(fit).await?;
+            }
             if let Some(label) = &spec.calibration {
                 calibration = Some(engine.store.calibration(label).await?);
             }

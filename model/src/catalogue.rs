@@ -55,6 +55,9 @@ impl Validation {
 
 /// The measurements that a modelled sweep rests on, if they were made on its device.
 pub fn known_measurements(recipe: &Recipe) -> Vec<Record> {
+    if let Some(rows) = crate::fitted::measurements(&recipe.spec) {
+        return rows;
+    }
     let workload = modelled(&recipe.spec).ok().flatten();
     let Some((workload, device)) = workload.zip(recipe.device.as_ref()) else { return Vec::new() };
     if let Some(calibration) = &recipe.calibration {

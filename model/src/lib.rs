@@ -4,7 +4,9 @@
 pub mod calibration;
 mod catalogue;
 mod evidence;
+pub mod fitted;
 pub mod memory;
+pub mod sensitivity;
 pub mod study;
 pub mod sweep;
 pub mod validation;

@@ -90,11 +90,26 @@ pub struct Claim {
     pub holds: bool,
 }
 
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct FittedConstant {
+    pub name: String,
+    pub value: f64,
+    /// Its 90% interval; absent if the data leave it open.
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    /// The constants that the data cannot tell it apart from.
+    pub confused_with: Vec<String>,
+    pub warning: Option<String>,
+}
+
 #[derive(Debug, Clone, Default, Serialize, ToSchema)]
 pub struct Validation {
     pub workload: String,
     pub checks: Vec<Check>,
     pub claims: Vec<Claim>,
+    /// Of a sweep's own formulas.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub constants: Vec<FittedConstant>,
 }
 
 impl Validation {

@@ -24,6 +24,8 @@ fn errors_stay_within_their_bounds() {
         ("rprop", "builds", "dsps", Method::InSample, 0.0, 0.0),
         ("hopencl", "FPGA runs", "total_s", Method::LeaveOneOut, 5.0, 12.0),
         ("hopencl", "5 and 6", "total_s", Method::GroupHeldOut, 15.0, 15.0),
+        ("trace", "the MMU by Yosys", "alms", Method::GroupHeldOut, 3.0, 15.0),
+        ("trace", "the MMU by Yosys", "m10ks", Method::GroupHeldOut, 3.0, 20.0),
         ("autoencoder", "table", "", Method::InSample, 10.0, 10.0),
     ] {
         let mut checks = workloads::named(workload).unwrap().validate().unwrap().checks;
@@ -38,11 +40,15 @@ fn errors_stay_within_their_bounds() {
 }
 
 #[test]
-fn only_the_documented_claim_misses() {
+fn only_the_documented_claims_miss() {
     let claims =
         socsweep_model::validation::Validation::all().unwrap().into_iter().flat_map(|validation| validation.claims);
     let misses: Vec<String> = claims.filter(|claim| !claim.holds).map(|claim| claim.claim).collect();
-    assert!(misses.len() == 1 && misses[0].starts_with("geometry (4,4)"), "{misses:?}");
+    let of_the_mmu = include_str!("../../docs/models/svm.md");
+    let is_documented = |claim: &str| of_the_mmu.lines().any(|line| line.contains(claim) && line.contains("**misses**"));
+    let others: Vec<&String> = misses.iter().filter(|claim| !is_documented(claim)).collect();
+    assert!(others.len() == 1 && others[0].starts_with("geometry (4,4)"), "{others:?}");
+    assert_eq!(of_the_mmu.matches("**misses**").count(), misses.len() - 1);
 }
 
 /// A change here changes stored results' meaning, and needs a new `MODEL_VERSION`.
@@ -50,7 +56,7 @@ fn only_the_documented_claim_misses() {
 fn default_designs_are_pinned() {
     for (workload, metric, value) in [
         ("rprop", "total_s", 493.8),
-        ("kdtree", "total_s", 6.10),
+        ("kdtree", "total_s", 8.18),
         ("cordic", "luts", 14_532.0),
         ("hopencl", "total_s", 0.556),
         ("autoencoder", "train_s", 155_500.0),
@@ -86,7 +92,7 @@ fn designs_that_do_not_fit_say_why() {
         let row = row(workload, design);
         assert!(row["fits"] == false && row["reason"].as_str().unwrap().contains(reason), "{row:?}");
     }
-    assert!(row("kdtree", record! {"points": 99})["reason"].as_str().unwrap().starts_with("marginal"));
+    assert!(row("kdtree", record! {"points": 99, "tlb_bytes": 4096})["reason"].as_str().unwrap().starts_with("marginal"));
 }
 
 #[test]

@@ -15,6 +15,13 @@ pub struct DeviceFigure {
     pub source: String,
 }
 
+impl DeviceFigure {
+    /// Whether no measurement or data sheet gives it: it is assumed, set to meet a paper's claim, or has no source.
+    pub fn is_assumed(&self) -> bool {
+        ["assum", "set by", "guess", "not given"].iter().any(|words| self.source.to_lowercase().contains(words))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Device {
     pub name: String,

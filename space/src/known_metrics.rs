@@ -109,6 +109,10 @@ const RESOURCES: [&[&str]; 7] = [
     &["brams", "bram", "bram_18k"],
 ];
 
+pub fn is_resource(metric: &str) -> bool {
+    RESOURCES.iter().any(|names| names.contains(&metric.to_lowercase().as_str()))
+}
+
 /// How much the device has of the resource that a metric counts.
 pub fn capacity(device: &Device, metric: &str) -> Option<f64> {
     let metric = metric.to_lowercase();

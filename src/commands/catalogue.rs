@@ -1,10 +1,10 @@
-//! `workloads`, `devices` and `validate`.
+//! `workloads` and `devices`.
 
 use crate::failure::Result;
 use crate::output::{print, print_json, table};
 use socsweep_engine::catalogue;
 use socsweep_model::text::{readable, short};
-use socsweep_model::validation::{Check, Validation};
+use socsweep_model::validation::Check;
 use socsweep_model::{Column, Description, Device, Role};
 
 #[derive(clap::Args)]
@@ -106,38 +106,5 @@ impl Listing {
             ))?;
         }
         Ok(())
-    }
-
-    pub fn validate(self) -> Result<()> {
-        let validations = catalogue::validations(self.name.as_deref())?;
-        if self.json {
-            return print_json(&validations);
-        }
-        for Validation { workload, checks, claims } in validations {
-            print(format_args!("{workload}\n\n"))?;
-            if !checks.is_empty() {
-                print(table(&CHECK_HEADER, checks.iter().map(check_row)) + "\n")?;
-            }
-            let rows = claims.iter().map(|claim| {
-                let verdict = match (claim.holds, claim.method) {
-                    (false, _) => "MISSES",
-                    (true, socsweep_model::validation::Method::SetsConstant) => "no test",
-                    (true, _) => "holds",
-                };
-                vec![
-                    verdict.into(),
-                    claim.method.label().into(),
-                    claim.claim.clone(),
-                    claim.paper.clone(),
-                    claim.model.clone(),
-                ]
-            });
-            match (claims.is_empty(), checks.is_empty()) {
-                (false, _) => print(table(&["", "method", "claim", "paper", "model"], rows) + "\n")?,
-                (true, true) => print(" No paper or measurement describes it, so all its times are assumed.\n\n")?,
-                (true, false) => {}
-            }
-        }
-        print("In-sample figures compare a fit with the data that it was fitted to, so they flatter the model.\n")
     }
 }

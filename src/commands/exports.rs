@@ -47,7 +47,7 @@ impl Rows {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 struct Choice {
     /// Column names or name=EXPRESSION, separated by commas
     #[arg(long)]
@@ -226,6 +226,10 @@ struct Definition {
 }
 
 impl Best {
+    pub fn of(id: i64) -> Self {
+        Self { rows: Rows { sweep: id.into(), filter: Vec::new() }, choice: Choice::default(), json: false }
+    }
+
     /// With several objectives the best designs are the Pareto front.
     pub async fn run(self, context: &Context) -> Result<()> {
         let named: Vec<String> =

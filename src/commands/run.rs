@@ -1,6 +1,6 @@
 //! `run`: a whole sweep through the store and embedded workers.
 
-use super::exports::{TABLE_FORMATS, download};
+use super::exports::{Best, TABLE_FORMATS, download};
 use super::service::Worker;
 use crate::client::query;
 use crate::context::{Context, read_spec, stop_on_signal};
@@ -25,6 +25,9 @@ pub struct Run {
     /// Draw the front of the search's first two objectives, labelled with its knobs, as .svg, .png or .pdf
     #[arg(long, value_name = "FILE")]
     figure: Option<PathBuf>,
+    /// Print the best design in place of the sweep's id
+    #[arg(long, conflicts_with = "output")]
+    best: bool,
     /// A built-in device or a device file, in place of the sweep file's
     #[arg(long)]
     device: Option<String>,
@@ -116,6 +119,7 @@ impl Run {
             download(&client, &format!("/sweeps/{id}/{chart}"), self.figure.as_deref()).await?;
         }
         match output {
+            None if self.best => Best::of(id).run(context).await,
             None => print(format_args!("{id}\n")),
             Some(_) => download(&client, &format!("/sweeps/{id}/results.{format}"), output).await,
         }

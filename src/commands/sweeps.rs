@@ -122,6 +122,12 @@ pub struct One {
     sweep: String,
 }
 
+impl From<i64> for One {
+    fn from(id: i64) -> Self {
+        Self { sweep: id.to_string() }
+    }
+}
+
 impl One {
     /// The client, and the id of the sweep. A name stands for the newest sweep that has it.
     pub async fn find(&self, context: &Context) -> Result<(Client, i64)> {

@@ -89,6 +89,6 @@ impl Spread {
 }
 
 /// The 95th percentile of Student's distribution, by Fisher's expansion; within 0.3% from 3 degrees of freedom.
-fn student_95(degrees: f64) -> f64 {
+pub(super) fn student_95(degrees: f64) -> f64 {
     1.644_854 + (1.523_769 + (1.420_203 + 0.983_002 / degrees) / degrees) / degrees
 }

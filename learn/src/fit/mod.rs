@@ -2,6 +2,8 @@
 
 mod coverage;
 mod nnls;
+pub mod nonlinear;
+pub mod uncertainty;
 
 pub use coverage::{Coverage, Spread};
 pub use socsweep_space::model::Cost;

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 /// What every synthesized design has.
 pub const LINE_AND_PORT_BYTES: (u64, u64) = (16, 8);
 const LARGEST_SYNTHESIZED_BYTES: u32 = 16_384;
-/// Tags of so few lines go into logic, not block memory.
-const MOST_LINES_IN_LOGIC: f64 = 16.0;
+/// Tags of so few lines fit the memory cells of a logic block.
+const MOST_LINES_IN_LOGIC: f64 = 32.0;
 const KNOBS: [&str; 5] = ["mmu_pipelined", "lsu", "tlb_bytes", "cache_bytes", "atomics"];
 
 #[derive(Debug, Clone, Copy, Default)]

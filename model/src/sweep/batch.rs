@@ -51,6 +51,18 @@ impl Plan {
         (valid.take(batch.quota as usize).collect(), met)
     }
 
+    /// A design's parameters and metrics, if it fits and meets the constraints.
+    pub fn cells_if_feasible(&self, design: &[f64]) -> Result<Option<Vec<f64>>> {
+        let model = self.model.as_ref().ok_or_else(|| crate::Invalid::new("evaluator", "this sweep has no model"))?;
+        let mut outcome = Outcome::new(self.schema.metrics().len());
+        model.evaluate(design, &mut outcome)?;
+        let mut cells = [design, &outcome.metrics, &outcome.status_cells()].concat();
+        cells.resize(self.schema.columns.len(), f64::NAN);
+        self.formulas.fill(&mut cells);
+        self.check_capacities(&cells, &mut outcome);
+        Ok((outcome.fits && self.broken(false, &cells, &mut 0).is_none()).then_some(cells))
+    }
+
     /// Evaluates a batch. Gives `None` if `stop` turns true on the way.
     pub fn evaluate(&self, batch: Batch, model: &dyn Model, stop: &dyn Fn() -> bool) -> Result<Option<BatchResult>> {
         let parameters = self.schema.parameters().len();

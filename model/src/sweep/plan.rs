@@ -2,6 +2,7 @@
 
 use super::recipe::Recipe;
 use crate::expr::Expression;
+use crate::fitted::FittedModel;
 use crate::frame::Frame;
 use crate::metrics::Formulas;
 use crate::text::grouped;
@@ -35,7 +36,12 @@ pub struct Plan {
 fn evaluator(recipe: &Recipe, workload: Option<&dyn Workload>, traces: Option<Arc<dyn Traces>>) -> Result<Evaluator> {
     let spec = &recipe.spec;
     if let Some(own) = &spec.evaluator {
-        return evaluators::build(spec, own, if recipe.model_version < 2 { Knobs::AsWritten } else { Knobs::Tidied });
+        let built = evaluators::build(spec, own, if recipe.model_version < 2 { Knobs::AsWritten } else { Knobs::Tidied })?;
+        if own.fit.is_none() {
+            return Ok(built);
+        }
+        let model = FittedModel::new(own, built.schema.parameters())?;
+        return Ok(Evaluator { schema: model.schema()?, notes: model.notes.clone(), model: Some(Box::new(model)), ..built });
     }
     let (schema, space, model) = if let Some(workload) = workload {
         let (mut schema, space) = described(workload.describe(), spec)?;
@@ -74,10 +80,16 @@ fn aim(schema: &mut Schema, spec: &SweepSpec) -> Result<Vec<Objective>> {
     }
     if spec.evaluator.is_some() {
         let shown = &mut schema.presentation;
+        let whole = shown.main.clone();
         let metrics = objectives.iter().map(|o| &schema.columns[o.column]).filter(|column| !column.is_parameter());
         let names = metrics.map(|column| column.name.clone()).chain(shown.main.take()).chain(shown.cost.take());
         let mut leading = names.collect::<indexmap::IndexSet<String>>().into_iter();
+        let whole = whole.filter(|_| !shown.breakdown.is_empty());
         (shown.main, shown.cost) = (leading.next(), leading.next());
+        // A breakdown is that of the main metric.
+        if whole.is_some() && shown.main != whole {
+            shown.cost = std::mem::replace(&mut shown.main, whole);
+        }
     }
     Ok(objectives)
 }

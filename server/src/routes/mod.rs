@@ -8,6 +8,7 @@ mod predict;
 mod results;
 mod sweeps;
 mod trials;
+mod trust;
 
 use crate::state::App;
 use axum::http::{HeaderName, header};
@@ -39,6 +40,7 @@ pub fn all() -> Routes {
         sweeps::routes(),
         trials::routes(),
         predict::routes(),
+        trust::routes(),
         results::routes(),
         charts::routes(),
         catalogue::routes(),

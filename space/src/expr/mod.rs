@@ -42,6 +42,11 @@ impl Expression {
         parse::free_names(text)
     }
 
+    /// The columns that it adds up, if that is all it does.
+    pub fn summands(&self) -> Option<Vec<usize>> {
+        self.root.summands()
+    }
+
     pub fn value(&self, cells: &[f64]) -> f64 {
         self.root.value(cells)
     }

@@ -78,6 +78,14 @@ fn look_up(numbers: &[f64], cell: f64) -> f64 {
 }
 
 impl Node {
+    pub fn summands(&self) -> Option<Vec<usize>> {
+        match self {
+            Self::Cell(at) => Some(vec![*at]),
+            Self::Binary(Operator::Add, a, b) => Some([a.summands()?, b.summands()?].concat()),
+            _ => None,
+        }
+    }
+
     pub fn value(&self, cells: &[f64]) -> f64 {
         match self {
             Self::Constant(number) => *number,

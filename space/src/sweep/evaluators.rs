@@ -4,7 +4,7 @@ pub use super::candidates::Knobs;
 
 use super::axis::{Axis, as_list};
 use super::candidates::Candidates;
-use super::formulas::formulas;
+use super::formulas::Formulas;
 use super::space::Space;
 use super::spec::{EvaluatorKind, EvaluatorSpec, SweepSpec};
 use super::table::TableEvaluator;
@@ -54,7 +54,8 @@ pub fn build(spec: &SweepSpec, evaluator: &EvaluatorSpec, knobs: Knobs) -> Resul
         (table.metrics, Some(Box::new(table.answers) as Box<dyn Model>))
     } else if let Some(texts) = &evaluator.formulas {
         within_limit("evaluator.formulas", texts.len())?;
-        formulas(texts, &parameters).map(|(metrics, model)| (metrics, Some(model)))?
+        let formulas = Formulas::parse(texts, &evaluator.constants, &parameters)?;
+        (formulas.metrics.clone(), Some(Box::new(formulas) as Box<dyn Model>))
     } else {
         texts.extend((kind == EvaluatorKind::Command).then(|| Column::new("log", "Log", Role::Status, Kind::Text)));
         (named_metrics(spec, &parameters), None)

@@ -4,7 +4,7 @@ pub mod axis;
 pub(crate) mod build_spec;
 mod candidates;
 pub mod evaluators;
-mod formulas;
+pub mod formulas;
 pub mod permutation;
 mod rows;
 mod space;

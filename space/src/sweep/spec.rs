@@ -93,6 +93,13 @@ pub struct EvaluatorSpec {
     /// Each metric's name with its expression.
     #[schema(value_type = Option<Object>)]
     pub formulas: Option<Record>,
+    /// Numbers that the formulas name: each is a value, or a table of `start`, `min` and `max`.
+    #[serde(skip_serializing_if = "Record::is_empty")]
+    #[schema(value_type = Object)]
+    pub constants: Record,
+    /// What the constants are fitted to: rows, or the name of a data set or a sweep. On the command line, also a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fit: Option<Value>,
     /// The name of a command that the operator registered. On the command line, also a program with its arguments.
     pub command: Option<Value>,
     /// Files that the command's results depend on.
@@ -109,7 +116,7 @@ pub struct EvaluatorSpec {
     /// `point` or `comma`, for numbers such as 1,234 in the files that the sweep names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decimal: Option<String>,
-    /// The worksheet of `table` or `candidates`.
+    /// The worksheet of `table`, `candidates` or `fit`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sheet: Option<String>,
     #[serde(flatten)]
@@ -329,7 +336,9 @@ fn evaluator(fields: &mut Fields) -> EvaluatorSpec {
         table: fields.take("table"),
         inputs: fields.take_texts("inputs"),
         formulas: fields.take("formulas"),
-        command: fields.take("command"),
+        constants: fields.take("constants").unwrap_or_default(),
+fit: fields.take("fit"),
+command: fields.take("command"),
         sources: fields.take_texts("sources"),
         timeout_s: fields.take("timeout_s"),
         problem: fields.take_texts("problem"),
@@ -347,6 +356,11 @@ fn evaluator(fields: &mut Fields) -> EvaluatorSpec {
     } else if !building.has_steps() {
         let allowed = if spec.command.is_some() { building.launching() } else { BuildSpec::default() };
         building.key_beyond(&allowed).into_iter().for_each(|key| fields.fault(&key, "needs `build` or `flow`"));
+    }
+    if spec.formulas.is_none() && (spec.fit.is_some() || !spec.constants.is_empty()) {
+        fields.fault("formulas", "are needed for `fit` and `constants`");
+    } else if spec.fit.is_some() && spec.constants.is_empty() {
+        fields.fault("constants", "name those to fit, each with a value to start from");
     }
     if spec.candidates.is_some() && spec.table.is_some() {
         fields.fault("candidates", "a `table` is its own list of candidates");

@@ -5,7 +5,7 @@ use super::{filter, metric, parameter};
 use crate::memo::Memo;
 use crate::memory::{self, Access, Area, Lsu, MemorySystem, Operation, Profiler, Sharing, Simulator, WORD_BYTES};
 use crate::{Basis, Model, Outcome, Result, Setting};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// Points, clusters, sigma and seed.
 type Problem = [u64; 4];
@@ -18,6 +18,11 @@ struct Counts {
     candidate_pairs: f64,
 }
 
+type Walks = Memo<Problem, (Counts, Arc<[u32]>)>;
+
+/// Walks are large, so few are kept; counts and profiles are small and outlive them. No device changes one.
+static WALKS: LazyLock<Walks> = LazyLock::new(|| Memo::new(4));
+
 pub struct KdTreeModel {
     system: MemorySystem,
     base: Area,
@@ -25,8 +30,6 @@ pub struct KdTreeModel {
     base_mhz: f64,
     build_s: f64,
     contiguous_s: f64,
-    /// Walks are large, so few are kept; counts and profiles are small and outlive them.
-    walks: Memo<Problem, (Counts, Arc<[u32]>)>,
     counts: Memo<Problem, Counts>,
     profiler: Profiler<Problem>,
     batch_points: u64,
@@ -50,7 +53,6 @@ impl KdTreeModel {
             base_mhz: device.positive("kdtree.kernel_mhz")?,
             build_s: device.get("host.tree_build_ns")? * 1e-9,
             contiguous_s: device.get("host.contiguous_allocation_ns")? * 1e-9,
-            walks: Memo::new(4),
             counts: Memo::new(8192),
             profiler: Profiler::new(setting, &system),
             system,
@@ -59,7 +61,7 @@ impl KdTreeModel {
     }
 
     fn walk(&self, problem: Problem) -> (Counts, Arc<[u32]>) {
-        self.walks.get(problem, || {
+        WALKS.get(problem, || {
             let [points, clusters, sigma, seed] = problem;
             let (points, centres) = clustered_points(points as usize, clusters as usize, f64::from_bits(sigma), seed);
             let tree = Tree::build(points);

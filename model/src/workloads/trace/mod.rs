@@ -11,6 +11,8 @@ columns!(parameter {
         .help("Valgrind lackey, Dinero din or CSV, plain or gzipped"),
     RESIDENT => Column::boolean("pages_resident", "Pages resident", true).problem()
         .help("If false, the first touch of each page is a page fault"),
+    COPIED => Column::integer("copied_bytes", "Bytes copied", 0, 1 << 50, 0).problem()
+        .help("What the host moves without an MMU, both ways; 0 for every page touched, once"),
 });
 
 columns!(metric {
@@ -99,6 +101,7 @@ impl Model for TraceModel {
 
         let (system, metrics) = (&self.system, &mut outcome.metrics);
         let (words, pages) = (profile.words as f64, profile.pages as f64);
+        let moved_bytes = if design[parameter::COPIED] > 0.0 { design[parameter::COPIED] } else { pages * PAGE_BYTES };
         let clock_mhz = mmu.map_or(self.base_mhz, |mmu| system.clock_mhz(self.base_mhz, mmu));
         let mut cycles = system.direct_cycles(&profile, clock_mhz);
         let (mut copy_s, mut host_s, mut area, mut translation_bound) = (0.0, 0.0, Area::default(), false);
@@ -117,9 +120,9 @@ impl Model for TraceModel {
                 traffic.cache_misses,
             ]);
         } else if sharing == Sharing::Copy {
-            copy_s = pages * PAGE_BYTES / system.copy_bytes_per_s;
+            copy_s = moved_bytes / system.copy_bytes_per_s;
         } else {
-            host_s = pages * PAGE_BYTES / WORD_BYTES as f64 * system.shared_access_s;
+            host_s = moved_bytes / WORD_BYTES as f64 * system.shared_access_s;
         }
         let kernel_s = cycles / (clock_mhz * 1e6);
         metrics[metric::CYCLES] = cycles.round();
