@@ -59,7 +59,7 @@ interface Spec {
   constraints?: string[];
   space: Record<string, unknown>;
   search?: Search;
-  evaluator?: { manual?: boolean; flow?: string; build?: string[][]; command?: unknown } | null;
+  evaluator?: { manual?: boolean; flow?: string; build?: string[][]; command?: unknown; fit?: unknown } | null;
   metrics?: Record<string, { unit?: string; formula?: string }>;
 }
 
@@ -141,6 +141,31 @@ interface Validation {
   workload: string;
   checks: Check[];
   claims: { claim: string; paper: string; model: string; method: string; holds: boolean }[];
+  constants?: { name: string; value: number; low: number | null; high: number | null; warning: string | null }[];
+}
+
+interface Change {
+  at: number;
+  winner: Row | null;
+  regret: number | null;
+}
+
+interface FigureRange {
+  figure: string;
+  value: number;
+  source: string;
+  below: Change | null;
+  above: Change | null;
+  factor: number | null;
+  matters: boolean;
+}
+
+interface Sensitivity {
+  objective: string;
+  held: Row;
+  designs: number;
+  best: Row;
+  figures: FigureRange[];
 }
 
 /** What the views of one sweep share. */

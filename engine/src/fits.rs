@@ -54,7 +54,9 @@ impl Engine {
             Err(Error::Invalid(_) | Error::NotFound(_)) => return Ok(Vec::new()),
             other => other?,
         };
-        Ok(self.page(sweep.id, RowQuery { limit: Some(READ_ROWS), ..RowQuery::default() }).await?.rows)
+        let mut rows = self.page(sweep.id, RowQuery { limit: Some(READ_ROWS), ..RowQuery::default() }).await?.rows;
+        rows.iter_mut().for_each(|row| row.retain(|name, _| name != "log"));
+        Ok(rows)
     }
 
     /// Replaces the name of a data set or a sweep with its rows, so that the fit outlives them.

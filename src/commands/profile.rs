@@ -29,7 +29,7 @@ fn sweep_of(trace: &Path, summary: &Record) -> String {
     format!(
         "{HEADING}workload = \"trace\"\n\n[space]\nfile = {file}\ncopied_bytes = {copied}\nmemory = [\"copy\", \"shared\", \"svm\"]\n\
          mmu_pipelined = [false, true]\nlsu = [\"basic\", \"static_burst\", \"dynamic_burst\"]\n\
-         tlb_bytes = [0, 128, 512, 4096]\ncache_bytes = [0, 256, 1024, 4096, 16384]\n"
+         tlb_bytes = [0, 128, 512, 4096]\ncache_bytes = [0, 256, 1024, 4096, 16384]\ncache_ways = [1, 2]\n"
     )
 }
 

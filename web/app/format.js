@@ -45,3 +45,10 @@ export const choices = (columns) => columns.map((column) => [column.name, title(
 /** A column's name as an expression takes it.
  * @param {string} name */
 export const quoted = (name) => (/^[a-z_]\w*$/i.test(name) ? name : `\`${name}\``);
+
+/** What a metric's value rests on. A row may have a basis of its own for resources and for power.
+ * @param {Column} column @param {Row} row */
+export function basisOf(column, row) {
+  const own = column.capacity !== null ? row.resource_basis : ["mW", "W"].includes(column.unit) && row.power_basis;
+  return own || row.basis;
+}

@@ -2,18 +2,22 @@
 
 import { call } from "../api.js";
 import { button, card, empty, h, note, table } from "../dom.js";
-import { cell, isParameter, named, show, title } from "../format.js";
+import { basisOf, cell, isParameter, named, show, title } from "../format.js";
 import { trialFiles } from "../search/trial-files.js";
 import { addToComparison } from "./compare.js";
 
 /** @type {Record<string, string>} */
 const BASES = {
   measured: "measured on real hardware or reported by your own evaluator",
-  estimated: "from a vendor tool's estimates",
+  estimated: "from a synthesis tool's estimates or a simulation",
   interpolated: "modelled, inside the range of the measurements",
   extrapolated: "modelled, outside the range of the measurements",
   assumed: "modelled, with no measurement behind it",
 };
+
+/** @param {Column} column @param {Row} row */
+const mark = (column, row) =>
+  column.role === "metric" && basisOf(column, row) === "assumed" && h("small", { class: "assumed" }, " assumed");
 
 /** @param {string} label @param {Column[]} columns @param {Row} row @param {(column: Column) => number} whole @param {string} of */
 function shares(label, columns, row, whole, of) {
@@ -22,7 +26,7 @@ function shares(label, columns, row, whole, of) {
     const bar = h("progress", { value: Math.min(share, 1), max: 1, "aria-label": column.label });
     return [
       title(column),
-      show(row[column.name]),
+      [show(row[column.name]), mark(column, row)],
       [bar, h("span", { class: share > 1 && "bad" }, ` ${Math.round(100 * share)}%`)],
     ];
   };
@@ -77,7 +81,7 @@ export async function design(_, __, [id, rowId]) {
     note(`${column.label}: `, cell(column, row), ` (${BASES[String(row[column.name])]})`);
   const headline = card(
     main?.label ?? "Result",
-    main && h("p", { class: "headline" }, `${show(row[main.name])} ${main.unit}`),
+    main && h("p", { class: "headline" }, `${show(row[main.name])} ${main.unit}`, mark(main, row)),
     h(
       "p",
       {},
@@ -88,6 +92,9 @@ export async function design(_, __, [id, rowId]) {
     ),
     h("p", { class: row.fits ? "good" : "bad" }, row.fits ? "It fits. " : "It does not fit. ", String(row.reason)),
     given.filter((column) => column.name.endsWith("basis")).map(basis),
+    spec.workload &&
+      !spec.evaluator &&
+      note(h("a", { href: `#/sweeps/${id}?view=sensitivity` }, "Which assumed figures could change the best design?")),
   );
   const parameters = given
     .filter(isParameter)
@@ -125,7 +132,7 @@ export async function design(_, __, [id, rowId]) {
       table(
         "All values",
         ["Column", "Value"],
-        given.filter((column) => !isParameter(column)).map((column) => [title(column), cell(column, row)]),
+        given.filter((column) => !isParameter(column)).map((column) => [title(column), [cell(column, row), mark(column, row)]]),
       ),
     ),
     await trialFiles(id, rowId, row, spec),

@@ -6,6 +6,7 @@ import { alertBox, card, empty, fill, form, h, labelled, note } from "../dom.js"
 import { breakdown, comparison, heatmap, importance, scatter } from "../explore/charts.js";
 import { parallel } from "../explore/parallel.js";
 import { best, rowTable } from "../explore/tables.js";
+import { fit, sensitivity } from "../explore/trust.js";
 import { searchView } from "../search/view.js";
 import { actions, isOver, progress } from "../sweep-status.js";
 
@@ -97,6 +98,8 @@ export async function sweep(signal, options, [id]) {
   const status = h("div", { class: "row" }, progress(state));
 
   const offered = VIEWS.filter(([key]) => key !== "breakdown" || schema.presentation.breakdown.length > 0);
+  if (spec.evaluator?.fit) offered.push(["fit", "Fit", fit]);
+  if (spec.workload && !spec.evaluator) offered.push(["sensitivity", "Sensitivity", sensitivity]);
   if (trace.search?.objectives.length)
     offered.unshift(["search", "Search", () => searchView(exploration, definition, trace)]);
   const [chosen, , view] = offered.find(([key]) => key === options.get("view")) ?? offered[0];

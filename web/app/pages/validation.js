@@ -56,16 +56,23 @@ export function checkTable(checks) {
   return table("Errors", ["Measurements", "Metric", "Method", "Mean", "Worst"], rows, (at) => at > 2);
 }
 
+/** The address's option `key` says which check is drawn.
+ * @param {Check[]} checks @param {string} key @param {string} label @param {URLSearchParams} options @param {AbortSignal} signal */
+export function checksWithChart(checks, key, label, options, signal) {
+  const at = Math.min(Number(options.get(key)) || 0, checks.length - 1);
+  const offered = checks.map((check, index) => [
+    String(index),
+    `${check.subject}: ${check.metric}, ${METHODS[check.method]}`,
+  ]);
+  const chosen = select(label, offered, String(at), (value) => change({ [key]: value }));
+  return checks[at] && h("div", { class: "columns" }, checkTable(checks), h("div", {}, chosen, parity(checks[at], signal)));
+}
+
 /** @param {AbortSignal} signal @param {URLSearchParams} options */
 export async function validation(signal, options) {
   /** @type {Validation[]} */
   const all = await call("/validation");
   const section = (/** @type {Validation} */ { workload, checks, claims }) => {
-    const at = Math.min(Number(options.get(workload)) || 0, checks.length - 1);
-    const offered = checks.map((check, index) => [
-      String(index),
-      `${check.subject}: ${check.metric}, ${METHODS[check.method]}`,
-    ]);
     const rows = claims.map((claim) => [
       claim.claim,
       claim.paper,
@@ -77,20 +84,8 @@ export async function validation(signal, options) {
     ]);
     return card(
       workload,
-      checks[at] &&
-        h(
-          "div",
-          { class: "columns" },
-          checkTable(checks),
-          h(
-            "div",
-            {},
-            select(`Chart of ${workload}`, offered, String(at), (value) => change({ [workload]: value })),
-            parity(checks[at], signal),
-          ),
-        ),
+      checksWithChart(checks, workload, `Chart of ${workload}`, options, signal),
       rows.length > 0 && table("Claims", ["Claim", "Paper", "Model", "Method", "Verdict"], rows),
-      checks.length + rows.length === 0 && note("No paper or measurement describes it, so all its times are assumed."),
     );
   };
   const help =
