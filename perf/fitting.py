@@ -36,14 +36,28 @@ def main() -> None:
         truth[["matrix_size", "block_size"]].to_csv(folder / "next.csv", index=False)
         fitted = {"fit": "fit = 'small.csv'", "constants": CONSTANTS, **parts}
         (folder / "m.toml").write_text(MODEL.format(sizes=1024, **fitted))
-        learnt = table("predict", "small.csv", "--inputs", "matrix_size,block_size", "--target", "compute_s", "--for", "next.csv", cwd=folder)
+        learnt = table(
+            "predict",
+            "small.csv",
+            "--inputs",
+            "matrix_size,block_size",
+            "--target",
+            "compute_s",
+            "--for",
+            "next.csv",
+            cwd=folder,
+        )
         for label, rows, column in [
             ("formulas", table("run", "m.toml", "-o", "-", cwd=folder), "compute_s"),
             ("predict", learnt, "compute_s_predicted"),
         ]:
-            value, low, high = (rows[it].to_numpy() / truth.compute_s.to_numpy() for it in (column, "compute_s_low", "compute_s_high"))
+            value, low, high = (
+                rows[it].to_numpy() / truth.compute_s.to_numpy() for it in (column, "compute_s_low", "compute_s_high")
+            )
             held = ((low <= 1) & (high >= 1)).sum()
-            print(f"{label}: off by {abs(value - 1).mean():.0%}; {held} of 3 intervals hold, {(high / low).mean():.2f} times wide")
+            print(
+                f"{label}: off by {abs(value - 1).mean():.0%}; {held} of 3 intervals hold, {(high / low).mean():.2f} times wide"
+            )
 
         plain = {"fit": "", "constants": "", **dict.fromkeys(parts, "1e-9")}
         for label, words in [("fitted", fitted), ("plain", plain)]:

@@ -9,7 +9,8 @@ mod progress;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    cache, catalogue, database, design, exports, figures, flows, learn, measurements, profile, run, sensitivity, service, sweeps, trials, validate,
+    cache, catalogue, database, design, exports, figures, flows, learn, measurements, profile, run, sensitivity,
+    service, sweeps, trials, validate,
 };
 use context::Context;
 use failure::Result;
@@ -74,7 +75,7 @@ enum Command {
     /// Write a sweep's rows as CSV, Parquet or LaTeX
     Export(exports::Export),
     /// Draw a figure as SVG, PNG or PDF, or write its data as CSV
-    Plot(Box<exports::Plot>),
+    Plot(Box<commands::plot::Plot>),
     /// Show the best designs under limits
     Best(exports::Best),
     /// Write every paper's figures and tables

@@ -61,9 +61,7 @@ def test_a_failed_step_is_quoted_cached_and_ends_its_build(cli):
     assert starts(cli) == [1, 2]
 
 
-@pytest.mark.parametrize(
-    "failure", ["exit 75", "no-such-tool; exit", "echo 'ERROR: no valid license'; exit 1", "echo Server busy; exit 3"]
-)
+@pytest.mark.parametrize("failure", ["exit 75", "no-such-tool; exit", "echo Server busy; exit 3"])
 def test_a_passing_failure_is_retried_in_a_fresh_folder(cli, failure):
     script = f"mkdir once || exit 1; echo {{x}} >> {cli.folder}/starts; mkdir {cli.folder}/{{x}} && {{ {failure}; }}; echo '{{\"y\": 1}}'"
     rows = cli.rows("run", sweep(cli, shell(script), "retry_on = ['Server (busy|down)']\nkeep = false"), "-o", "-")

@@ -93,9 +93,7 @@ def test_what_cannot_be_fitted_is_refused(cli):
     assert "too few rows: 2 distinct designs" in cli.refused("run", name)
     negative = sweep(cli, formulas={"time_s": "0 - a * n"}, constants="a = { start = 1, min = 0.5 }")
     assert "does not converge" in cli.refused("run", negative)
-    assert "no column named as a formula" in cli.refused(
-        "run", sweep(cli, formulas={"t": "a * n"}, constants="a = 1")
-    )
+    assert "no column named as a formula" in cli.refused("run", sweep(cli, formulas={"t": "a * n"}, constants="a = 1"))
     assert "`absent` is no data set" in cli.refused("run", sweep(cli, '"absent"'))
     assert cli.json("list") == []
 
@@ -103,7 +101,9 @@ def test_what_cannot_be_fitted_is_refused(cli):
 def test_the_thesis_as_formulas_is_as_good_as_the_built_in_model(cli):
     def error(name):
         checks = cli.json("validate", name)[0]["checks"]
-        wanted = [it for it in checks if (it["metric"], it["method"], len(it["points"])) == ("total_s", "leave_one_out", 25)]
+        wanted = [
+            it for it in checks if (it["metric"], it["method"], len(it["points"])) == ("total_s", "leave_one_out", 25)
+        ]
         return wanted[0]["mean_error_percent"]
 
     assert abs(error(ROOT / "examples/rprop-fitted.toml") - error("rprop")) < 1
@@ -123,6 +123,11 @@ def test_intervals_hold_over_many_cases_through_the_api(cli):
             measured = truth(row["n"], row["lanes"]) * np.exp(draw.normal(0, noise))
             held.append(row["time_s_low"] <= measured <= row["time_s_high"])
     assert len(held) == 600 and 0.85 <= np.mean(held) <= 0.95, np.mean(held)
-    assert requests.get(f"{url}/validation").json()["constants"] == requests.post(f"{api}/validate", json=spec).json()["constants"]
-    private = spec | {"evaluator": evaluator | {"fit": str(cli.folder / cli.write("runs.csv", "n,lanes,time_s\n1,1,1"))}}
+    assert (
+        requests.get(f"{url}/validation").json()["constants"]
+        == requests.post(f"{api}/validate", json=spec).json()["constants"]
+    )
+    private = spec | {
+        "evaluator": evaluator | {"fit": str(cli.folder / cli.write("runs.csv", "n,lanes,time_s\n1,1,1"))}
+    }
     assert "nor a file that this program may read" in requests.post(f"{api}/sweeps", json=private).text

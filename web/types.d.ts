@@ -30,6 +30,7 @@ interface Schema {
     breakdown: string[];
     cost: string | null;
     series: string | null;
+    objectives?: string[];
     formulas?: Record<string, string>;
   };
 }
@@ -98,6 +99,11 @@ interface Axis {
   title: string;
   log: boolean;
   labels: string[];
+  words: string[];
+  unit: string;
+  min: number | null;
+  max: number | null;
+  decimals: number | null;
   ticks: number[];
 }
 
@@ -110,6 +116,9 @@ interface Point {
   basis: string | null;
   on_front: boolean;
   row_id: number | null;
+  label?: string;
+  design?: string[];
+  is_second_best: boolean;
 }
 
 interface View {
@@ -117,8 +126,11 @@ interface View {
   x: Axis;
   y: Axis;
   z: Axis | null;
-  series: { name: string; points: Point[]; measured: Point[] }[];
-  is_one_front: boolean;
+  series: { name: string; label: string; is_hidden: boolean; points: Point[]; measured: Point[] }[];
+  stairs: number[][];
+  limits: { is_on_x: boolean; value: number; label: string }[];
+  is_shares: boolean;
+  problem: Row;
   note: string;
 }
 

@@ -42,7 +42,11 @@ fn compile(prefix: &Path, folder: &Path) -> Result<PathBuf> {
     compiler.arg("-I").arg(prefix.join("include")).arg("-L").arg(prefix.join("lib")).arg("-loclgrind");
     let cause = match compiler.output() {
         Ok(output) if output.status.success() => return Ok(plugin),
-        Ok(output) => String::from_utf8_lossy(&output.stderr).lines().find(|line| line.contains("error")).unwrap_or_default().into(),
+        Ok(output) => String::from_utf8_lossy(&output.stderr)
+            .lines()
+            .find(|line| line.contains("error"))
+            .unwrap_or_default()
+            .into(),
         Err(error) => format!("no C++ compiler runs: {error}"),
     };
     Err(Error::Failed(format!("cannot build the Oclgrind plug-in ({cause}). Install what it needs: {INSTALL}")))
@@ -56,7 +60,8 @@ fn command(prefix: &Path, folder: &Path, program: &[OsString]) -> Result<Command
         launcher.args(program);
         return Ok(launcher);
     };
-    std::fs::write(folder.join("oclgrind.icd"), format!("{}\n", driver.display())).map_err(cannot("name the driver"))?;
+    std::fs::write(folder.join("oclgrind.icd"), format!("{}\n", driver.display()))
+        .map_err(cannot("name the driver"))?;
     let mut direct = Command::new(&program[0]);
     direct.args(&program[1..]).env("OCL_ICD_VENDORS", folder).env_remove("OCL_ICD_FILENAMES");
     direct.env_remove(crate::opencl::DEVICE_VARIABLE);
@@ -83,10 +88,14 @@ fn summary(events: &str) -> Record {
 pub fn profile(program: &[OsString], output: &Path) -> Result<Record> {
     let name = program.first().ok_or_else(|| Invalid::new("PROGRAM", "name one after `--`"))?.to_string_lossy();
     let (prefix, folder) = (prefix()?, tempfile::tempdir().map_err(cannot("make a temporary folder"))?);
-    let unwritable = |error: std::io::Error| Invalid::new(output.display().to_string(), format!("cannot be written: {error}"));
+    let unwritable =
+        |error: std::io::Error| Invalid::new(output.display().to_string(), format!("cannot be written: {error}"));
     let beside = std::path::absolute(output).map_err(unwritable)?;
     let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    let trace = tempfile::Builder::new().permissions(permissions).tempfile_in(beside.parent().unwrap_or(&beside)).map_err(unwritable)?;
+    let trace = tempfile::Builder::new()
+        .permissions(permissions)
+        .tempfile_in(beside.parent().unwrap_or(&beside))
+        .map_err(unwritable)?;
     std::fs::write(&trace, "op,address,size\n").map_err(unwritable)?;
     let (events, mut command) = (folder.path().join("events"), command(&prefix, folder.path(), program)?);
     command.env("OCLGRIND_PLUGINS", compile(&prefix, folder.path())?).stdout(std::io::stderr());
@@ -96,7 +105,11 @@ pub fn profile(program: &[OsString], output: &Path) -> Result<Record> {
     if !status.success() {
         return Err(Error::Failed(format!("`{name}` failed under Oclgrind with {status}, so no trace was written")));
     } else if ["reads", "writes", "atomics"].iter().all(|count| summary[*count] == 0) {
-        return Err(Invalid::new(&*name, "launched no OpenCL kernel that touches global memory, so no trace was written").into());
+        return Err(Invalid::new(
+            &*name,
+            "launched no OpenCL kernel that touches global memory, so no trace was written",
+        )
+        .into());
     }
     trace.persist(output).map_err(|failure| unwritable(failure.error))?;
     Ok(summary)

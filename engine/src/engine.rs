@@ -1,6 +1,6 @@
 //! The store, with what is worth keeping between operations.
 
-use crate::resolve::plan_of;
+use crate::pinned::plan_of;
 use crate::sources::ChunkCache;
 use socsweep_model::memo::Memo;
 use socsweep_model::sweep::Plan;

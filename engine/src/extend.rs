@@ -235,7 +235,7 @@ impl Engine {
             }
             schema.describe_metrics(&metrics)?;
             // Workers plan from the recipe, so it must still be sound.
-            let recipe = blocking(move || crate::resolve::plan_of(recipe)).await??.recipe;
+            let recipe = blocking(move || crate::pinned::plan_of(recipe)).await??.recipe;
             if self.store.redescribe_sweep(id, marks, &recipe, &schema.in_order()).await? {
                 return self.state(id).await;
             }

@@ -21,7 +21,8 @@ pub fn is_stored(fit: &Value) -> bool {
 }
 
 fn validation(spec: &SweepSpec) -> socsweep_model::Result<Validation> {
-    let nothing = || Invalid::new("evaluator.fit", "this sweep fits no formulas; name a workload to validate a built-in model");
+    let nothing =
+        || Invalid::new("evaluator.fit", "this sweep fits no formulas; name a workload to validate a built-in model");
     Ok(fitted::of_spec(spec)?.ok_or_else(nothing)?.validation(&spec.name))
 }
 
@@ -67,10 +68,17 @@ impl Engine {
         let named = |key: &str| if fit.is_object() { fit.get(key).map(plain) } else { Some(plain(fit)) };
         let imported = if let Some(name) = named("dataset") { self.rows_of_dataset(&name).await? } else { Vec::new() };
         let swept = if let Some(name) = named("sweep") { self.rows_of_sweep(&name).await? } else { Vec::new() };
-        let fault = |message: &str| Invalid::new("evaluator.fit", format!("`{}` {message}", socsweep_model::error::excerpt(&plain(fit))));
+        let fault = |message: &str| {
+            Invalid::new("evaluator.fit", format!("`{}` {message}", socsweep_model::error::excerpt(&plain(fit))))
+        };
         if imported.is_empty() == swept.is_empty() {
             let both = "names both a data set and a sweep; write { dataset = \"NAME\" } or { sweep = \"NAME\" }";
-            return Err(fault(if swept.is_empty() { "is no data set or sweep with rows, nor a file that this program may read" } else { both }).into());
+            return Err(fault(if swept.is_empty() {
+                "is no data set or sweep with rows, nor a file that this program may read"
+            } else {
+                both
+            })
+            .into());
         }
         let mut frame = Frame::default();
         imported.iter().chain(&swept).try_for_each(|row| frame.push(row)).map_err(|cause| fault(&cause))?;

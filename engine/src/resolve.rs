@@ -3,28 +3,13 @@
 //! Only here and in `origin` can a spec lead to a path or a program, so this is where the API's callers are kept out.
 
 use crate::origin::Origin;
+use crate::pinned::{absolute, is_script, pinned, plan_of};
 use socsweep_bench::Benchmark;
-use socsweep_ingest::{file_sha256, trace};
-use socsweep_model::memory::Access;
-use socsweep_model::sweep::{EvaluatorKind, EvaluatorSpec, InputFile, Plan, Recipe, SweepSpec};
-use socsweep_model::workload::{Traces, evaluate_design};
+use socsweep_ingest::trace;
+use socsweep_model::sweep::{EvaluatorKind, EvaluatorSpec, Recipe, SweepSpec};
+use socsweep_model::workload::evaluate_design;
 use socsweep_model::{Calibration, Invalid, Kind, Record, Result, workloads};
 use std::path::Path;
-use std::sync::Arc;
-
-pub(crate) fn absolute(path: &Path) -> String {
-    std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into()).display().to_string()
-}
-
-pub(crate) fn pinned(path: &Path) -> Result<InputFile> {
-    Ok(InputFile { sha256: file_sha256(path)?, path: absolute(path) })
-}
-
-/// Fails if a file is not what it was when the sweep was submitted.
-pub fn verify(file: &InputFile) -> Result<()> {
-    let is_same = file_sha256(Path::new(&file.path))? == file.sha256;
-    if is_same { Ok(()) } else { Err(Invalid::new(&file.path, "has changed since the sweep was submitted")) }
-}
 
 /// A trace up to this size is read at once, so that a bad line is refused before anything is stored.
 const CHECKED_TRACE_BYTES: u64 = 8 << 20;
@@ -92,12 +77,6 @@ fn add_traces(recipe: &mut Recipe, origin: &Origin) -> Result<()> {
     Ok(())
 }
 
-const SCRIPT_ENDINGS: [&str; 9] = [".py", ".sh", ".bash", ".tcl", ".pl", ".rb", ".js", ".jl", ".ys"];
-
-pub(crate) fn is_script(word: &str) -> bool {
-    SCRIPT_ENDINGS.iter().any(|end| word.ends_with(end))
-}
-
 /// A prebuilt kernel need exist only on the workers, which look for it when they take its design.
 fn add_kernel_folder(recipe: &mut Recipe, origin: &Origin) -> Result<()> {
     let Some(path) = &recipe.spec.aocx else { return Ok(()) };
@@ -127,39 +106,6 @@ fn add_command(recipe: &mut Recipe, definition: EvaluatorSpec, folder: &Path) ->
         recipe.files.insert(name.clone(), pinned(&folder.join(name))?);
     }
     Ok(())
-}
-
-struct PinnedTraces(Vec<(String, InputFile)>);
-
-impl Traces for PinnedTraces {
-    fn read(&self, name: &str, visit: &mut dyn FnMut(Access)) -> Result<()> {
-        let (_, file) = self
-            .0
-            .iter()
-            .find(|(known, _)| known == name)
-            .ok_or_else(|| Invalid::new("file", "is not part of the sweep"))?;
-        verify(file)?;
-        trace::read_path(Path::new(&file.path), visit)
-    }
-}
-
-/// Traces by their paths, for the user of this process.
-pub struct LocalTraces;
-
-impl Traces for LocalTraces {
-    fn read(&self, name: &str, visit: &mut dyn FnMut(Access)) -> Result<()> {
-        trace::read_path(Path::new(name), visit)
-    }
-}
-
-pub fn traces_of(recipe: &Recipe) -> Arc<dyn Traces> {
-    Arc::new(PinnedTraces(recipe.files.clone().into_iter().collect()))
-}
-
-/// Plans a recipe, with its traces read from disk.
-pub fn plan_of(recipe: Recipe) -> Result<Plan> {
-    let traces = traces_of(&recipe);
-    Plan::new(recipe, Some(traces))
 }
 
 /// Evaluates a recipe whose space is one design.

@@ -161,13 +161,23 @@ impl Engine {
     pub async fn view(&self, id: i64, mut query: ChartQuery) -> Result<View> {
         let workload = self.store.sweep(id).await?.workload;
         let is_modelled = workload == "formulas" || socsweep_model::workloads::named(&workload).is_ok();
+        // A table's recipe is large, and holds nothing to draw.
+        let recipe = if workload != "table" { Some(self.store.recipe(id).await?) } else { None };
         let measured = match query.with {
             Some(other) => self.measured_rows(other, MOST_PAGE_ROWS).await?,
-            None if query.kind == ChartKind::Line && is_modelled => known_measurements(&self.store.recipe(id).await?),
+            None if is_modelled && matches!(query.kind, ChartKind::Line | ChartKind::Bars) => {
+                recipe.iter().flat_map(known_measurements).collect()
+            }
             None => Vec::new(),
         };
         let reading = self.read(id, |schema| query.resolve(schema).map(|()| false)).await?;
-        reading.run(move |results| view(results, &query, &measured)).await
+        let constraints = recipe.map(|recipe| recipe.spec.constraints).unwrap_or_default();
+        let draw = move |results: &Results| {
+            let mut view = view(results, &query, &measured)?;
+            view.add_constraints(results.schema, &constraints);
+            Ok(view)
+        };
+        reading.run(draw).await
     }
 
     pub async fn figure(&self, id: i64, query: ChartQuery, format: FigureFormat) -> Result<Vec<u8>> {

@@ -1,7 +1,7 @@
 //! Which assumed figures of a sweep's device could change its answer.
 
 use crate::engine::{Engine, blocking};
-use crate::resolve::plan_of;
+use crate::pinned::plan_of;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use socsweep_model::Invalid;
@@ -35,8 +35,15 @@ fn study(mut recipe: Recipe, query: SensitivityQuery) -> socsweep_model::Result<
         return Err(Invalid::new("filter", "there are too many, with the sweep's constraints"));
     }
     let plan = plan_of(recipe)?;
-    let main = plan.schema.presentation.main.as_ref().and_then(|name| plan.schema.position(name)).map(|at| plan.schema.objective(at));
-    let objective = plan.objectives.first().copied().or(main).ok_or_else(|| Invalid::new("minimize", "name a metric"))?;
+    let main = plan
+        .schema
+        .presentation
+        .main
+        .as_ref()
+        .and_then(|name| plan.schema.position(name))
+        .map(|at| plan.schema.objective(at));
+    let objective =
+        plan.objectives.first().copied().or(main).ok_or_else(|| Invalid::new("minimize", "name a metric"))?;
     let study = Study::new(&plan, &plan_of, objective, &assignments(&split_list(&query.fix.unwrap_or_default()))?)?;
     Ok(study.conclude(study.figures().par_iter().filter_map(|figure| study.range(figure)).collect()))
 }
@@ -48,7 +55,9 @@ impl Engine {
             let message = "does not run a built-in model, so no figure of a device decides it; for fitted formulas, see `validate`";
             return Err(Invalid::new(format!("sweep {id}"), message).into());
         } else if recipe.obstacle().is_some() {
-            return Err(Error::Conflict(format!("sweep {id} comes from an earlier version of its model; submit it again")));
+            return Err(Error::Conflict(format!(
+                "sweep {id} comes from an earlier version of its model; submit it again"
+            )));
         }
         Ok(blocking(move || study(recipe, query)).await??)
     }

@@ -2,8 +2,9 @@
 
 use crate::engine::{Engine, blocking};
 use crate::origin::Origin;
+use crate::pinned::plan_of;
 use crate::queues::{is_private, shared_queue};
-use crate::resolve::{evaluate_one, plan_of, resolve};
+use crate::resolve::{evaluate_one, resolve};
 use socsweep_model::sweep::{Batch, Plan, Recipe, SweepSpec};
 use socsweep_model::{Invalid, MODEL_VERSION, Record, workloads};
 use socsweep_store::{NewSweep, Result, Status, Store, Submitted, Sweep};
@@ -27,8 +28,9 @@ impl Origin {
         let (mut spec, notes) = blocking(move || origin.inline_noting(&mut spec).map(|notes| (spec, notes))).await??;
         let mut calibration = None;
         if self.needs_store(&spec) {
-            let engine =
-                engine.ok_or_else(|| Invalid::new("database", "is needed for a calibration, a data set or an earlier sweep"))?;
+            let engine = engine.ok_or_else(|| {
+                Invalid::new("database", "is needed for a calibration, a data set or an earlier sweep")
+            })?;
             engine.inline_priors(&mut spec.search.prior).await?;
             if let Some(fit) = spec.evaluator.as_mut().and_then(|evaluator| evaluator.fit.as_mut()) {
                 engine.inline_fit(fit).await?;

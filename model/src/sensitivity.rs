@@ -74,11 +74,13 @@ fn least(losses: &[f64]) -> Option<usize> {
 fn held_cells(plan: &Plan, fixed: &Record) -> Result<Vec<(usize, f64)>> {
     let (knobs, mut held) = (plan.schema.parameters(), Vec::new());
     for (name, value) in fixed {
-        let unknown = || Invalid::new("fix", crate::error::unknown("parameter", name, knobs.iter().map(|knob| &knob.name)));
+        let unknown =
+            || Invalid::new("fix", crate::error::unknown("parameter", name, knobs.iter().map(|knob| &knob.name)));
         let at = crate::schema::position(knobs, name).ok_or_else(unknown)?;
         held.push((at, knobs[at].cell(value).map_err(|message| Invalid::new(name, message))?));
     }
-    let open: Vec<usize> = plan.schema.varying(Role::Problem).into_iter().filter(|at| held.iter().all(|it| it.0 != *at)).collect();
+    let open: Vec<usize> =
+        plan.schema.varying(Role::Problem).into_iter().filter(|at| held.iter().all(|it| it.0 != *at)).collect();
     let usual: Vec<f64> = open.iter().map(|&at| knobs[at].cell(&knobs[at].default).unwrap_or(f64::NAN)).collect();
     let unusual = |design: &Vec<f64>| open.iter().zip(&usual).filter(|(at, usual)| design[**at] != **usual).count();
     let nearest = (!open.is_empty()).then(|| designs_at(plan, &held).min_by_key(unusual)).flatten();
@@ -102,11 +104,15 @@ impl<'a> Study<'a> {
         let held = held_cells(plan, fixed)?;
         let designs: Vec<Vec<f64>> = designs_at(plan, &held).take(MOST_DESIGNS + 1).collect();
         if designs.len() > MOST_DESIGNS {
-            return Err(Invalid::new("fix", format!("one problem has over {MOST_DESIGNS} designs; hold some of their parameters")));
+            return Err(Invalid::new(
+                "fix",
+                format!("one problem has over {MOST_DESIGNS} designs; hold some of their parameters"),
+            ));
         }
         let mut study = Self { plan, planner, objective, held, designs, losses: Vec::new(), best: 0 };
         study.losses = study.losses_under(plan)?;
-        study.best = least(&study.losses).ok_or_else(|| Invalid::new("fix", "no design of this problem fits and meets the constraints"))?;
+        study.best = least(&study.losses)
+            .ok_or_else(|| Invalid::new("fix", "no design of this problem fits and meets the constraints"))?;
         Ok(study)
     }
 
@@ -114,7 +120,10 @@ impl<'a> Study<'a> {
     fn losses_under(&self, plan: &Plan) -> Result<Vec<f64>> {
         let loss = |design: &Vec<f64>| {
             let cells = plan.cells_if_feasible(design)?;
-            Ok(cells.map(|cells| self.objective.loss(cells[self.objective.column])).filter(|it| !it.is_nan()).unwrap_or(f64::INFINITY))
+            Ok(cells
+                .map(|cells| self.objective.loss(cells[self.objective.column]))
+                .filter(|it| !it.is_nan())
+                .unwrap_or(f64::INFINITY))
         };
         self.designs.iter().map(loss).collect()
     }
@@ -133,7 +142,9 @@ impl<'a> Study<'a> {
     fn design(&self, at: usize) -> Record {
         let knobs: &[Column] = self.plan.schema.parameters();
         let mut design = record_of(knobs, &self.designs[at]);
-        design.retain(|name, value| !value.is_null() && knobs.iter().any(|it| it.name == *name && it.role == Role::Design && it.varies()));
+        design.retain(|name, value| {
+            !value.is_null() && knobs.iter().any(|it| it.name == *name && it.role == Role::Design && it.varies())
+        });
         design
     }
 
@@ -157,7 +168,8 @@ impl<'a> Study<'a> {
                     None => kept = middle,
                 }
             }
-            let regret = at(2.0 * lost).and_then(|further| least(&further).map(|at| (further[self.best] - further[at]) / further[at].abs()));
+            let regret = at(2.0 * lost)
+                .and_then(|further| least(&further).map(|at| (further[self.best] - further[at]) / further[at].abs()));
             let boundary = value * libm::pow(f64::sqrt(kept * lost), side);
             let winner = least(&losses).map(|at| self.design(at));
             return (Some(Change { at: boundary, winner, regret: regret.filter(|it| it.is_finite()) }), true);
@@ -173,14 +185,28 @@ impl<'a> Study<'a> {
 
     pub fn range(&self, figure: &str) -> Option<FigureRange> {
         let known = self.plan.recipe.device.as_ref()?.figures.get(figure)?;
-        let [(below, matters_below), (above, matters_above)] = [-1.0, 1.0].map(|side| self.change(figure, known.value, side));
+        let [(below, matters_below), (above, matters_above)] =
+            [-1.0, 1.0].map(|side| self.change(figure, known.value, side));
         let factors = below.iter().map(|it| known.value / it.at).chain(above.iter().map(|it| it.at / known.value));
         let (factor, matters) = (factors.reduce(f64::min), matters_below || matters_above);
-        Some(FigureRange { figure: figure.into(), value: known.value, source: known.source.clone(), below, above, factor, matters })
+        Some(FigureRange {
+            figure: figure.into(),
+            value: known.value,
+            source: known.source.clone(),
+            below,
+            above,
+            factor,
+            matters,
+        })
     }
 
     pub fn conclude(&self, mut figures: Vec<FigureRange>) -> Sensitivity {
-        figures.sort_by(|a, b| a.factor.unwrap_or(f64::INFINITY).total_cmp(&b.factor.unwrap_or(f64::INFINITY)).then(b.matters.cmp(&a.matters)));
+        figures.sort_by(|a, b| {
+            a.factor
+                .unwrap_or(f64::INFINITY)
+                .total_cmp(&b.factor.unwrap_or(f64::INFINITY))
+                .then(b.matters.cmp(&a.matters))
+        });
         let columns = &self.plan.schema.columns;
         Sensitivity {
             objective: columns[self.objective.column].name.clone(),

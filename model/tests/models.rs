@@ -45,7 +45,8 @@ fn only_the_documented_claims_miss() {
         socsweep_model::validation::Validation::all().unwrap().into_iter().flat_map(|validation| validation.claims);
     let misses: Vec<String> = claims.filter(|claim| !claim.holds).map(|claim| claim.claim).collect();
     let of_the_mmu = include_str!("../../docs/models/svm.md");
-    let is_documented = |claim: &str| of_the_mmu.lines().any(|line| line.contains(claim) && line.contains("**misses**"));
+    let is_documented =
+        |claim: &str| of_the_mmu.lines().any(|line| line.contains(claim) && line.contains("**misses**"));
     let others: Vec<&String> = misses.iter().filter(|claim| !is_documented(claim)).collect();
     assert!(others.len() == 1 && others[0].starts_with("geometry (4,4)"), "{others:?}");
     assert_eq!(of_the_mmu.matches("**misses**").count(), misses.len() - 1);
@@ -92,7 +93,9 @@ fn designs_that_do_not_fit_say_why() {
         let row = row(workload, design);
         assert!(row["fits"] == false && row["reason"].as_str().unwrap().contains(reason), "{row:?}");
     }
-    assert!(row("kdtree", record! {"points": 99, "tlb_bytes": 4096})["reason"].as_str().unwrap().starts_with("marginal"));
+    assert!(
+        row("kdtree", record! {"points": 99, "tlb_bytes": 4096})["reason"].as_str().unwrap().starts_with("marginal")
+    );
 }
 
 #[test]

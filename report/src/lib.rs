@@ -6,9 +6,11 @@ pub mod export;
 pub mod figure;
 mod fronts;
 pub mod neighbours;
+mod problem;
 mod results;
 pub mod rows;
 pub mod views;
+mod words;
 
 pub use computed::Computed;
 pub use results::{Provenance, Results, RowId, Selection, Source};

@@ -3,7 +3,7 @@
 use crate::results::{Part, direction_word};
 use crate::{Result, Results, RowId, Selection, listed, pareto};
 use serde::{Deserialize, Serialize};
-use socsweep_model::{Basis, Column, Invalid, Kind, Objective, Record, Schema};
+use socsweep_model::{Basis, Column, Invalid, Kind, Objective, Record, Role, Schema};
 use utoipa::{IntoParams, ToSchema};
 
 pub const MOST_PAGE_ROWS: usize = 10_000;
@@ -26,6 +26,10 @@ pub struct RowQuery {
     pub maximize: Option<String>,
     /// Only the rows on each problem's Pareto front.
     pub front: bool,
+    /// Only each problem's best design, and those tied with it.
+    pub best: bool,
+    /// Only the problem that a chart would show: of those that pass the filters, the one nearest the defaults.
+    pub one_problem: bool,
     pub offset: usize,
     pub limit: Option<usize>,
 }
@@ -86,6 +90,27 @@ impl RowQuery {
         }
     }
 
+    pub(crate) fn selection(&self, results: &Results) -> Result<Selection> {
+        let mut selection = Selection::new(results.schema, &self.filter)?;
+        if self.one_problem {
+            let mut fitting = selection.fitting();
+            crate::problem::hold_default(results, &mut fitting, &results.schema.varying(Role::Problem))?;
+            selection.pins = fitting.pins;
+        }
+        Ok(selection)
+    }
+
+    fn sole_objective(&self, schema: &Schema) -> Result<Objective> {
+        match self.objectives(schema, 1)?[..] {
+            [objective] => Ok(objective),
+            _ => Err(Invalid::new(
+                "minimize",
+                "the best design has one objective; for several, ask for the Pareto front",
+            )
+            .into()),
+        }
+    }
+
     fn page_rows(&self) -> Result<usize> {
         let limit = self.limit.unwrap_or(DEFAULT_PAGE_ROWS);
         if limit <= MOST_PAGE_ROWS {
@@ -98,16 +123,26 @@ impl RowQuery {
 
 /// The number of matching rows, and up to `limit` of them from the query's offset on, each with its tie mark.
 pub fn select(results: &Results, query: &RowQuery, limit: usize) -> Result<(usize, Vec<(RowId, bool)>)> {
-    let selection = Selection::new(results.schema, &query.filter)?;
+    let selection = query.selection(results)?;
     let order = query
         .sort
         .as_deref()
         .filter(|name| !name.is_empty())
         .map(|name| Order::new(results.schema, name))
         .transpose()?;
-    if query.front {
-        let fronts = pareto::fronts(results, &selection, &query.objectives(results.schema, 2)?)?;
-        let mut rows: Vec<(RowId, bool)> = fronts.iter().flat_map(|(_, front)| pareto::with_ties(front)).collect();
+    if query.front || query.best {
+        let mut rows: Vec<(RowId, bool)> = if query.best {
+            let objective = query.sole_objective(results.schema)?;
+            with_tie_marks(&pareto::best_with_ties(
+                results,
+                &selection,
+                objective,
+                &pareto::fronts(results, &selection, &[objective])?,
+            )?)
+        } else {
+            let fronts = pareto::fronts(results, &selection, &query.objectives(results.schema, 2)?)?;
+            fronts.iter().flat_map(|(_, front)| pareto::with_ties(front)).collect()
+        };
         if let Some(order) = order {
             let cells = results.cells(&rows.iter().map(|row| row.0).collect::<Vec<_>>(), &[order.column])?;
             let mut keyed: Vec<_> = cells.iter().map(|cells| order.key(cells[0])).zip(rows).collect();
@@ -164,6 +199,10 @@ pub fn select(results: &Results, query: &RowQuery, limit: usize) -> Result<(usiz
     Ok((total, first.into_iter().skip(query.offset).map(|(_, id)| (id, false)).collect()))
 }
 
+fn with_tie_marks(groups: &[Vec<RowId>]) -> Vec<(RowId, bool)> {
+    groups.iter().flat_map(|ids| ids.iter().map(|&id| (id, ids.len() > 1))).collect()
+}
+
 struct Order {
     column: usize,
     sign: f64,
@@ -213,7 +252,7 @@ pub fn page(results: &Results, query: &RowQuery) -> Result<Page> {
             notes.extend(untested(results.schema, objective, &results.bases(&ids, objective.column)?));
         }
     }
-    Ok(Page { total, offset: query.offset, rows: records(results, query, &rows, query.front)?, notes })
+    Ok(Page { total, offset: query.offset, rows: records(results, query, &rows, query.front || query.best)?, notes })
 }
 
 fn describe(schema: &Schema, objective: Objective) -> String {
@@ -229,19 +268,13 @@ fn untested(schema: &Schema, objective: Objective, bases: &[Option<Basis>]) -> O
 
 /// A page of problems, each with its best design and those tied with it.
 pub fn best(results: &Results, query: &RowQuery) -> Result<Page> {
-    let [objective] = query.objectives(results.schema, 1)?[..] else {
-        return Err(Invalid::new(
-            "minimize",
-            "the best design has one objective; for several, ask for the Pareto front",
-        )
-        .into());
-    };
-    let (selection, limit) = (Selection::new(results.schema, &query.filter)?, query.page_rows()?);
+    let (objective, selection, limit) =
+        (query.sole_objective(results.schema)?, query.selection(results)?, query.page_rows()?);
     let fronts = pareto::fronts(results, &selection, &[objective])?;
     let total = fronts.len();
     let fronts: Vec<_> = fronts.into_iter().skip(query.offset).take(limit).collect();
     let groups = pareto::best_with_ties(results, &selection, objective, &fronts)?;
-    let rows: Vec<(RowId, bool)> = groups.iter().flat_map(|ids| ids.iter().map(|&id| (id, ids.len() > 1))).collect();
+    let rows = with_tie_marks(&groups);
     let bases = results.bases(&rows.iter().map(|row| row.0).collect::<Vec<_>>(), objective.column)?;
     let mut rows = records(results, query, &rows, true)?;
     for ((row, rank), basis) in rows.iter_mut().zip(groups.iter().flat_map(|ids| 1..=ids.len())).zip(&bases) {

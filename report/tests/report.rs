@@ -97,7 +97,7 @@ fn a_line_chart_says_what_it_held_and_marks_only_matching_measurements() {
         let chart = lines(ChartQuery::default());
         assert!(
             chart.note.starts_with(
-                "At hidden1 = 64, hidden2 = 64. Best over block_size, work_items: lower total_s is better."
+                "At first hidden layer = 64 units, second hidden layer = 64 units. Best over block size, work items: lower"
             ),
             "{}",
             chart.note
@@ -107,7 +107,7 @@ fn a_line_chart_says_what_it_held_and_marks_only_matching_measurements() {
             [(5, 1), (5, 3), (5, 3)]
         );
         let arm = lines(ChartQuery { x: Some("block_size".into()), ..ChartQuery::default() }).series.remove(0);
-        assert!(arm.name == "arm" && arm.points.len() == 2 && arm.points[0].y == arm.points[1].y);
+        assert!(arm.name == "arm" && arm.label == "ARM" && arm.points.len() == 2 && arm.points[0].y == arm.points[1].y);
         let shares = lines(ChartQuery { kind: ChartKind::Importance, ..ChartQuery::default() });
         assert!(shares.y.labels[0] == "patterns" && shares.series[0].points.last().unwrap().x < 1.0);
     });

@@ -15,7 +15,8 @@ use std::time::{Duration, Instant};
 
 pub const COOKIE_NAME: &str = "socsweep_token";
 /// These are posted to, but change nothing.
-const READING_POSTS: [&str; 3] = ["/api/v1/evaluate", "/api/v1/check", "/api/v1/predict"];
+const READING_POSTS: [&str; 5] =
+    ["/api/v1/convert", "/api/v1/validate", "/api/v1/evaluate", "/api/v1/check", "/api/v1/predict"];
 /// How often an answer that streams checks that its caller still may read.
 const RECHECK: Duration = Duration::from_secs(1);
 
@@ -88,7 +89,9 @@ impl App {
             (matches!(*method, Method::GET | Method::HEAD), text(headers, header::HOST).unwrap_or_default());
         let is_foreign =
             |origin: &str| origin.split_once("://").is_none_or(|(_, origin)| !origin.eq_ignore_ascii_case(host));
-        if !is_safe && text(headers, header::ORIGIN).is_some_and(is_foreign) {
+        // A proxy may rewrite the host. The browser's own verdict still stands, and no page can forge it.
+        let is_vouched_for = headers.get("sec-fetch-site").is_some_and(|site| site == "same-origin");
+        if !is_safe && !is_vouched_for && text(headers, header::ORIGIN).is_some_and(is_foreign) {
             return forbid("Origin: a page from another origin may not change anything here");
         }
         if !self.needs_token().await? {

@@ -44,6 +44,23 @@ pub fn to_toml(value: &Value) -> String {
     text
 }
 
+/// serde names Rust's types, which mean nothing to a user.
+fn without_type_names(message: &str) -> String {
+    let Some((found, wanted)) = message.rsplit_once(", expected ") else { return message.into() };
+    let wanted = match wanted {
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, neither negative nor too large",
+        "i32" | "i64" => "a whole number",
+        "f64" => "a number",
+        "a string" => "text",
+        "a boolean" => "true or false",
+        "a sequence" => "a list",
+        "a map" => "a table of keys and values",
+        _ => return message.into(),
+    };
+    let value = found.find(['`', '"']).map_or(String::new(), |at| format!(", not {}", &found[at..]));
+    format!("must be {wanted}{value}")
+}
+
 fn convert(value: toml::Value, path: &str, faults: &mut Invalid) -> Value {
     match value {
         toml::Value::String(text) => text.into(),
@@ -100,7 +117,7 @@ impl Fields {
         self.known.push(key);
         let written = self.left.keys().find(|written| written.eq_ignore_ascii_case(key))?.clone();
         let value = self.left.shift_remove(&written).filter(|value| !value.is_null())?;
-        serde_json::from_value(value).map_err(|error| self.fault(key, error.to_string())).ok()
+        serde_json::from_value(value).map_err(|error| self.fault(key, without_type_names(&error.to_string()))).ok()
     }
 
     /// A list of texts; a single text counts as a list of one.

@@ -33,16 +33,16 @@ pub async fn download(client: &Client, path: &str, output: Option<&Path>) -> Res
 }
 
 #[derive(clap::Args)]
-struct Rows {
+pub struct Rows {
     #[command(flatten)]
-    sweep: One,
+    pub sweep: One,
     /// A condition such as 'alms <= 80%'; may be repeated
     #[arg(long, visible_alias = "where", value_name = "CONDITION")]
     filter: Vec<String>,
 }
 
 impl Rows {
-    fn query<'a>(&self, options: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
+    pub fn query<'a>(&self, options: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
         query(self.filter.iter().map(|filter| ("filter", Some(filter.clone()))).chain(options))
     }
 }
@@ -92,14 +92,19 @@ pub struct Export {
     /// Only each problem's Pareto front
     #[arg(long, visible_alias = "pareto")]
     front: bool,
+    /// Only each problem's best design, and those tied with it
+    #[arg(long, conflicts_with = "front")]
+    best: bool,
 }
 
 impl Export {
     pub async fn run(self, context: &Context) -> Result<()> {
         let format = format_of(self.output.as_deref(), self.format.as_deref(), &TABLE_FORMATS)?;
-        let query = self.rows.query(
-            self.choice.options().into_iter().chain([("sort", self.sort), ("front", Some(self.front.to_string()))]),
-        );
+        let query = self.rows.query(self.choice.options().into_iter().chain([
+            ("sort", self.sort),
+            ("front", Some(self.front.to_string())),
+            ("best", self.best.then(|| "true".into())),
+        ]));
         let (client, id) = self.rows.sweep.find(context).await?;
         let sweep: socsweep_store::Sweep = client.get(&format!("/sweeps/{id}")).await?;
         if sweep.status != socsweep_store::Status::Done {
@@ -111,94 +116,6 @@ impl Export {
             ));
         }
         download(&client, &format!("/sweeps/{id}/results.{format}?{query}"), self.output.as_deref()).await
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Plot {
-    #[command(flatten)]
-    rows: Rows,
-    /// The default is standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// svg, png, pdf, or the figure's data as csv or json; the default follows the file's extension
-    #[arg(long)]
-    format: Option<String>,
-    #[arg(long, value_parser = ["line", "scatter", "heatmap", "breakdown", "importance"])]
-    kind: Option<String>,
-    #[arg(long, short)]
-    x: Option<String>,
-    #[arg(long, short)]
-    y: Option<String>,
-    /// The metric that colours a heat map
-    #[arg(long, short)]
-    z: Option<String>,
-    /// The parameter that a line follows when x is a metric
-    #[arg(long)]
-    along: Option<String>,
-    /// Parameters that tell series apart, separated by commas
-    #[arg(long)]
-    series: Option<String>,
-    /// Parameters to hold, as hidden1=64,hidden2=32
-    #[arg(long)]
-    fix: Option<String>,
-    /// Metrics of the chart for which lower is better, separated by commas
-    #[arg(long, value_name = "METRICS")]
-    minimize: Option<String>,
-    /// Those for which higher is better
-    #[arg(long, value_name = "METRICS")]
-    maximize: Option<String>,
-    /// The best design of one problem, or the mean of all rows
-    #[arg(long, value_parser = ["best", "mean"])]
-    aggregate: Option<String>,
-    /// Scatter all problems, each with its own front
-    #[arg(long)]
-    all_problems: bool,
-    /// Label a scatter's front with these parameters, separated by commas, or with `all`
-    #[arg(long, value_name = "PARAMETERS")]
-    label: Option<String>,
-    /// Mark the measured rows of this other sweep
-    #[arg(long, value_name = "ID")]
-    with: Option<String>,
-    #[arg(long, value_parser = ["auto", "linear", "log"])]
-    xscale: Option<String>,
-    #[arg(long, value_parser = ["auto", "linear", "log"])]
-    yscale: Option<String>,
-    /// One column of a paper, or two
-    #[arg(long, value_parser = ["single", "double"])]
-    size: Option<String>,
-    #[arg(long)]
-    dpi: Option<String>,
-    #[arg(long)]
-    title: Option<String>,
-}
-
-impl Plot {
-    pub async fn run(self, context: &Context) -> Result<()> {
-        let format = format_of(self.output.as_deref(), self.format.as_deref(), &["svg", "png", "pdf", "csv", "json"])?;
-        let all_problems = Some(self.all_problems.to_string());
-        let query = self.rows.query([
-            ("kind", self.kind),
-            ("x", self.x),
-            ("y", self.y),
-            ("z", self.z),
-            ("along", self.along),
-            ("series", self.series),
-            ("fix", self.fix),
-            ("minimize", self.minimize),
-            ("maximize", self.maximize),
-            ("aggregate", self.aggregate),
-            ("all_problems", all_problems),
-            ("label", self.label),
-            ("with", self.with),
-            ("xscale", self.xscale),
-            ("yscale", self.yscale),
-            ("size", self.size),
-            ("dpi", self.dpi),
-            ("title", self.title),
-        ]);
-        let (client, id) = self.rows.sweep.find(context).await?;
-        download(&client, &format!("/sweeps/{id}/chart.{format}?{query}"), self.output.as_deref()).await
     }
 }
 

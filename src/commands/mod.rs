@@ -9,6 +9,7 @@ pub mod figures;
 pub mod flows;
 pub mod learn;
 pub mod measurements;
+pub mod plot;
 pub mod profile;
 pub mod run;
 pub mod sensitivity;

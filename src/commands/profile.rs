@@ -44,12 +44,18 @@ impl Profile {
             say(format!("wrote {}; {} is your own, and stays", self.output.display(), sweep.display()));
         } else {
             write_file(&sweep, sweep_of(&self.output, &summary).as_bytes())?;
-            say(format!("wrote {}; `socsweep run {} --best` chooses its memory system", self.output.display(), sweep.display()));
+            say(format!(
+                "wrote {}; `socsweep run {} --best` chooses its memory system",
+                self.output.display(),
+                sweep.display()
+            ));
         }
         if self.json {
             return print_json(&summary);
         }
-        let row = |(name, value): (&String, &serde_json::Value)| vec![name.clone(), if value.is_object() { plain(value) } else { readable(value) }];
+        let row = |(name, value): (&String, &serde_json::Value)| {
+            vec![name.clone(), if value.is_object() { plain(value) } else { readable(value) }]
+        };
         print(table(&[], summary.iter().map(row)))
     }
 }

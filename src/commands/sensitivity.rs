@@ -51,7 +51,8 @@ fn change_row(range: &FigureRange, side: &str, change: &Change, best: &Record) -
 impl Arguments {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (client, id) = self.sweep.find(context).await?;
-        let query = SensitivityQuery { fix: self.fix, filter: self.filter, minimize: self.minimize, maximize: self.maximize };
+        let query =
+            SensitivityQuery { fix: self.fix, filter: self.filter, minimize: self.minimize, maximize: self.maximize };
         let query = serde_html_form::to_string(query).unwrap_or_default();
         let found: Sensitivity = client.get(&format!("/sweeps/{id}/sensitivity?{query}")).await?;
         if self.json {
@@ -63,17 +64,28 @@ impl Arguments {
         let mut rows = Vec::new();
         for range in &found.figures {
             let sides = [("below", &range.below), ("above", &range.above)].into_iter();
-            rows.extend(sides.filter_map(|(side, change)| Some(change_row(range, side, change.as_ref()?, &found.best))));
+            rows.extend(
+                sides.filter_map(|(side, change)| Some(change_row(range, side, change.as_ref()?, &found.best))),
+            );
         }
         if let Some(first) = found.figures.first().filter(|_| !rows.is_empty()) {
             let header = ["assumed figure", "value", "changes", "off by", "to a design with", "loss at twice that"];
-            print(format_args!("{}\nMost worth measuring: {} ({}).\n", table(&header, rows.into_iter()), first.figure, first.source))?;
+            print(format_args!(
+                "{}\nMost worth measuring: {} ({}).\n",
+                table(&header, rows.into_iter()),
+                first.figure,
+                first.source
+            ))?;
         }
-        let safe: Vec<&str> = found.figures.iter().filter(|it| it.matters && it.factor.is_none()).map(|it| &*it.figure).collect();
+        let safe: Vec<&str> =
+            found.figures.iter().filter(|it| it.matters && it.factor.is_none()).map(|it| &*it.figure).collect();
         if !safe.is_empty() {
             print(format_args!("The best stays from a thousandth to a thousand times: {}.\n", safe.join(", ")))?;
         }
         let idle = found.figures.iter().filter(|it| !it.matters).count();
-        print(format_args!("{idle} other assumed figures change no design's {}. Each figure was varied alone.\n", found.objective))
+        print(format_args!(
+            "{idle} other assumed figures change no design's {}. Each figure was varied alone.\n",
+            found.objective
+        ))
     }
 }

@@ -29,7 +29,12 @@ fn claim_row(claim: &Claim) -> Vec<String> {
 fn constant_row(constant: &FittedConstant) -> Vec<String> {
     let digits = |value: f64| short(format!("{value:.3e}").parse().unwrap_or(value));
     let interval = constant.low.zip(constant.high).map(|(low, high)| format!("{} to {}", digits(low), digits(high)));
-    vec![constant.name.clone(), digits(constant.value), interval.unwrap_or("open".into()), constant.warning.clone().unwrap_or_default()]
+    vec![
+        constant.name.clone(),
+        digits(constant.value),
+        interval.unwrap_or("open".into()),
+        constant.warning.clone().unwrap_or_default(),
+    ]
 }
 
 impl Validate {

@@ -1,7 +1,6 @@
 //! What builds add to trials: the handle of a running job, the reports, and the estimates that come first.
 
-use crate::trials::key_of;
-use crate::{Result, Store};
+use crate::{Result, Store, key_of};
 use serde::{Deserialize, Serialize};
 use socsweep_model::Record;
 use socsweep_model::trial::{Finding, Trial};

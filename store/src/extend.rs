@@ -2,8 +2,8 @@
 
 use crate::dialect::{Dialect, jobs_of, sql};
 use crate::sweeps::Settings;
-use crate::trials::{key_of, put_trial, recount};
-use crate::{Job, MANUAL_QUEUE, Marks, Result, Store, fingerprint, now_ms};
+use crate::trials::{put_trial, recount};
+use crate::{Job, MANUAL_QUEUE, Marks, Result, Store, fingerprint, key_of, now_ms};
 use socsweep_model::Schema;
 use socsweep_model::sweep::{Plan, Recipe};
 use socsweep_model::trial::Trial;

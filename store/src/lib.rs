@@ -43,3 +43,8 @@ pub use rounds::Planning;
 pub use sweeps::{Marks, NewSweep, Status, Submitted, Sweep};
 pub use tokens::{Access, TokenInfo};
 pub use trials::Ending;
+
+/// What tells a design from all others of its sweep.
+fn key_of(design: &socsweep_model::Record) -> String {
+    fingerprint(socsweep_model::trial::design_text(design))
+}

@@ -2,9 +2,9 @@
 
 use crate::builds::KeptReport;
 use crate::cache::Answer;
-use crate::{Error, MANUAL_QUEUE, Marks, Result, Store, fingerprint, now_ms};
+use crate::{Error, MANUAL_QUEUE, Marks, Result, Store, fingerprint, key_of, now_ms};
 use socsweep_model::Record;
-use socsweep_model::trial::{Finding, Trial, TrialState, design_text};
+use socsweep_model::trial::{Finding, Trial, TrialState};
 
 /// How a worker's trial ended.
 pub struct Ending<'a> {
@@ -23,10 +23,6 @@ fn trial_of((number, state, design, results, origin, worker, started_at, finishe
     let (design, mut results): (Record, Record) = (serde_json::from_str(&design)?, serde_json::from_str(&results)?);
     results.extend(log.map(|log| ("log".to_string(), String::from_utf8_lossy(&log).into())));
     Ok(Trial { number, state, design, results, origin, worker, started_at, finished_at })
-}
-
-pub(crate) fn key_of(design: &Record) -> String {
-    fingerprint(design_text(design))
 }
 
 pub(crate) const KEEP_LOG: &str = "INSERT INTO logs (fingerprint, data) VALUES ($1, $2) ON CONFLICT DO NOTHING";

@@ -1,8 +1,8 @@
 //! Brings the sweeps of release 0.1.0 forward, where that takes more than SQL.
 
 use crate::sweeps::missing;
-use crate::trials::{KEEP_LOG, key_of, put_trial};
-use crate::{Result, Store, fingerprint};
+use crate::trials::{KEEP_LOG, put_trial};
+use crate::{Result, Store, fingerprint, key_of};
 use socsweep_model::sweep::Strategy;
 use socsweep_model::text::plain;
 use socsweep_model::trial::{Finding, Trial, TrialState};

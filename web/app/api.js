@@ -19,7 +19,7 @@ export async function call(path, init) {
   });
   const body = await response.json().catch(() => null);
   if (response.ok) return body;
-  throw new Problem(body?.detail ?? response.statusText, response.status, body?.errors ?? []);
+  throw new Problem(body?.detail ?? `The server answered ${response.status}.`, response.status, body?.errors ?? []);
 }
 
 /** Text is sent as TOML, anything else as JSON.
@@ -37,12 +37,13 @@ export function query(options) {
   return new URLSearchParams(pairs).toString();
 }
 
-/** Calls `refresh` at an interval until `signal`. A failure is retried at the next turn.
- * @param {number} milliseconds @param {AbortSignal} signal @param {() => Promise<void>} refresh */
-export async function every(milliseconds, signal, refresh) {
+/** Calls `refresh` at an interval until `signal`. `report` gets each failure, and null after each success.
+ * @param {number} milliseconds @param {AbortSignal} signal @param {() => Promise<void>} refresh
+ * @param {(failure: Error | null) => void} report */
+export async function every(milliseconds, signal, refresh, report) {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, milliseconds));
     if (signal.aborted) return;
-    if (!document.hidden) await refresh().catch(() => undefined);
+    if (!document.hidden) await refresh().then(() => report(null), report);
   }
 }

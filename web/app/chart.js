@@ -15,18 +15,25 @@ export const themeColour = (name) => getComputedStyle(document.documentElement).
 export function axisOption(axis, extra) {
   const [soft, rule, isCategory] = [themeColour("soft"), themeColour("rule"), Boolean(axis.labels?.length)];
   const customValues = axis.ticks?.length ? axis.ticks : undefined;
+  const { decimals } = axis;
+  const formatter = (/** @type {Cell} */ value) =>
+    typeof value === "number" && decimals != null
+      ? value.toLocaleString("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: decimals })
+      : show(value);
   return {
     type: isCategory ? "category" : axis.log ? "log" : "value",
-    data: isCategory ? axis.labels : undefined,
+    data: isCategory ? (axis.words ?? axis.labels) : undefined,
     name: axis.title,
     nameLocation: "middle",
     nameGap: 30,
     nameTextStyle: { color: themeColour("ink"), fontSize: 13 },
     scale: true,
     ...(customValues && { min: "dataMin", max: "dataMax" }),
+    ...(axis.min != null && { min: axis.min }),
+    ...(axis.max != null && { max: axis.max }),
     axisLine: { onZero: false, lineStyle: { color: soft } },
     axisTick: { customValues },
-    axisLabel: { color: soft, hideOverlap: true, customValues, formatter: (/** @type {Cell} */ value) => show(value) },
+    axisLabel: { color: soft, hideOverlap: true, customValues, formatter },
     splitLine: { show: !isCategory && !customValues, lineStyle: { color: rule } },
     ...extra,
   };
@@ -56,14 +63,16 @@ export function chart(label, option, signal, { small, ready } = {}) {
       pageTextStyle: { color: themeColour("soft") },
     };
     const grid = { left: 60, right: 30, top: 44, bottom: 50 };
+    /** @type {{legend?: object}} */
+    const own = option();
     instance?.setOption(
       /** @type {import("echarts").EChartsCoreOption} */ ({
         animation: false,
         color: COLOURS,
         tooltip,
-        legend,
         grid,
-        ...option(),
+        ...own,
+        legend: { ...legend, ...own.legend },
       }),
       true,
     );

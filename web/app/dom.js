@@ -54,10 +54,19 @@ export const labelled = (label, control) => h("label", {}, h("span", {}, label),
  * @param {string | null | undefined} chosen @param {(value: string) => void} change */
 export function select(label, choices, chosen, change) {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
+  // A value that is not on offer must not look like the first that is.
+  if (chosen && pairs.every(([value]) => value !== chosen)) pairs.push([chosen, chosen]);
   const options = pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
   const control = h("select", { "data-key": label, "aria-label": label }, options);
   control.addEventListener("change", () => change(control.value));
   return labelled(label, control);
+}
+
+/** Marks what a token that may only read is not shown.
+ * @template {HTMLElement} T @param {T} element */
+export function writes(element) {
+  element.classList.add("writes");
+  return element;
 }
 
 /** @param {string} label @param {boolean} checked @param {(checked: boolean) => void} change */
@@ -90,19 +99,33 @@ export function table(label, heads, rows, isNumber = () => false) {
   return h("div", { class: "scroll", role: "group", "aria-label": label, tabindex: 0 }, content);
 }
 
-/** A form that shows its failure beside itself.
+/** A form that runs once at a time, and shows its failure beside itself until its input changes.
  * @param {() => unknown} action @param {Child[]} children */
 export function form(action, ...children) {
   const failure = alertBox();
+  const clear = () => (failure.textContent = "");
   /** @param {Event} event */
   const onsubmit = async (event) => {
     event.preventDefault();
-    failure.textContent = "";
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    clear();
+    for (const outcome of element.querySelectorAll("[aria-live]")) outcome.replaceChildren();
     try {
       await action();
     } catch (error) {
       failure.textContent = message(error);
     }
+    element.ariaBusy = null;
   };
-  return h("form", { onsubmit }, children, failure);
+  // The first half of a double click may be over before the second comes.
+  const onclick = (/** @type {Event} */ event) => {
+    const isSecond = event instanceof MouseEvent && event.detail > 1;
+    if (isSecond && event.target instanceof HTMLButtonElement) event.preventDefault();
+  };
+  const element = h("form", { onsubmit, onclick, oninput: clear }, children, failure);
+  return element;
 }
+
+/** @param {string} label @param {string} address */
+export const downloadLink = (label, address) => h("a", { class: "button", download: true, href: address }, label);

@@ -58,6 +58,7 @@ async function content(signal) {
   const { path, options } = current();
   const session = await call("/session");
   find("#sign-out").hidden = !(session.needs_token && session.access);
+  document.body.dataset.access = session.access;
   if (!session.access) return signIn();
   for (const [pattern, page] of PAGES) {
     const match = pattern.exec(path);

@@ -1,8 +1,8 @@
 // A sweep's progress and the buttons that change it.
 
 import { redraw } from "./address.js";
-import { call, post } from "./api.js";
-import { button, h, message } from "./dom.js";
+import { Problem, call, post } from "./api.js";
+import { button, h, message, writes } from "./dom.js";
 import { show } from "./format.js";
 
 /** @param {Sweep} sweep */
@@ -15,6 +15,13 @@ export function progress(sweep) {
   const bar =
     !isOver(sweep) && h("progress", { value: sweep.points_done, max: sweep.points_total, "aria-label": "Progress" });
   return [h("strong", { class: sweep.status }, sweep.status), bar, h("span", { class: "soft" }, count)];
+}
+
+/** What to say when a status cannot be had. A deleted sweep or a revoked token changes the whole page instead.
+ * @param {Error} failure */
+export function unknownStatus(failure) {
+  if (failure instanceof Problem && [401, 404].includes(failure.status)) redraw();
+  return h("span", { class: "bad", role: "alert" }, `Status unknown. ${failure.message}`);
 }
 
 /** @param {Sweep} sweep */
@@ -34,5 +41,5 @@ export function actions(sweep) {
     isOver(sweep) && sweep.status !== "done" && act("Resume"),
     h("a", { class: "button", href: `#/new?clone=${sweep.id}`, "data-key": `clone${path}` }, "Clone"),
     button("Delete", () => remove().catch(tell), `delete${path}`),
-  ];
+  ].map((control) => control && writes(control));
 }

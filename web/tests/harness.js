@@ -14,10 +14,18 @@ export const ROOT = join(import.meta.dirname, "../..");
 const BINARY = process.env.SOCSWEEP_BINARY ?? join(ROOT, "target/debug/socsweep");
 const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 
-export async function start() {
+function newPostgres() {
+  const [server, name] = [process.env.SOCSWEEP_TEST_POSTGRES, `test_${crypto.randomUUID().replaceAll("-", "")}`];
+  assert.ok(server, "run this through scripts/with-postgres");
+  execFileSync("psql", [server, "-qXc", `CREATE DATABASE ${name}`]);
+  return server.replace(/[^/]*$/, name);
+}
+
+export async function start(database = "sqlite") {
+  const env = { ...process.env, SOCSWEEP_DATABASE: database === "postgres" ? newPostgres() : "socsweep.db" };
   const folder = mkdtempSync(join(tmpdir(), "socsweep-"));
-  const cli = (...args) => execFileSync(BINARY, args, { cwd: folder, encoding: "utf8", stdio: "pipe" }).trim();
-  const server = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0", "--log-json"], { cwd: folder });
+  const cli = (...args) => execFileSync(BINARY, args, { cwd: folder, env, encoding: "utf8", stdio: "pipe" }).trim();
+  const server = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0", "--log-json"], { cwd: folder, env });
   const [line] = await once(createInterface({ input: server.stderr }), "line");
   const { url } = JSON.parse(line).fields;
   const found = () =>
@@ -34,6 +42,8 @@ export async function start() {
   };
   return {
     page,
+    url,
+    server,
     folder,
     cli,
     errors,
@@ -56,6 +66,14 @@ export async function start() {
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is too wide`);
       assert.deepEqual(errors, []);
     },
+    /** What the chart on screen was told to draw. */
+    async drawn() {
+      await settled();
+      await page.locator(".chart canvas").first().waitFor();
+      return page.evaluate(() =>
+        JSON.parse(JSON.stringify(window.echarts.getInstanceByDom(document.querySelector(".chart")).getOption())),
+      );
+    },
     async download(label) {
       const [download] = await Promise.all([
         page.waitForEvent("download"),
@@ -65,8 +83,7 @@ export async function start() {
     },
     async stop() {
       await browser.close();
-      server.kill();
-      await once(server, "exit");
+      if (server.exitCode === null && server.signalCode === null && server.kill()) await once(server, "exit");
       rmSync(folder, { recursive: true });
     },
   };

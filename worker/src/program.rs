@@ -72,10 +72,11 @@ impl Program {
             Some(_) => format!("`{}`", last.title.split(' ').next().unwrap_or_default()),
             None => "the command".into(),
         };
+        let is_flow = self.plan.recipe.spec.evaluator.as_ref().is_some_and(|own| own.building.flow.is_some());
         let is_lasting = matches!(ending, Ending::Exited(status) if status < SIGNALS_FROM);
         let reason = match ending {
             Ending::Exited(0) => None,
-            Ending::Exited(status) => Some(failure_of(&subject, status, &last, &self.launch)),
+            Ending::Exited(status) => Some(failure_of(&subject, status, &last, &self.launch, is_flow)),
             Ending::TimedOut => {
                 Some(Failure::Design(format!("timed out: {subject} passed its time limit of {} s", self.limit_s())))
             }

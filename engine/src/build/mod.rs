@@ -6,7 +6,7 @@ mod sources;
 pub use knobs::idle_knobs;
 
 use crate::flows::Flow;
-use crate::resolve::{absolute, is_script, plan_of};
+use crate::pinned::{absolute, is_script, plan_of};
 use knobs::{Binding, LISTS, PLAIN_WORD, is_plain_word};
 use socsweep_ingest::{decode, read_file};
 use socsweep_model::build::{Build, BuildSpec, Launch, Launcher, SETTINGS, Stage};

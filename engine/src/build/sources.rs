@@ -1,6 +1,6 @@
 //! The files that are copied into each build's folder, and the names that they get there.
 
-use crate::resolve::pinned;
+use crate::pinned::pinned;
 use indexmap::IndexMap;
 use socsweep_model::sweep::InputFile;
 use socsweep_model::{Invalid, Result};

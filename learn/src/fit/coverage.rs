@@ -86,6 +86,15 @@ impl Spread {
         };
         (value / factor, value * factor)
     }
+
+    /// The bounds around the ratio of two values whose errors are independent, from the factors of their own intervals.
+    #[inline]
+    pub fn of_ratio(ratio: f64, factors: [f64; 2]) -> (f64, f64) {
+        // The hyperbolic sine of a logarithm is close to it, and far cheaper.
+        let squares: f64 = factors.iter().map(|factor| (0.5 * (factor - 1.0 / factor)).powi(2)).sum();
+        let factor = squares.sqrt() + (squares + 1.0).sqrt();
+        (ratio / factor, ratio * factor)
+    }
 }
 
 /// The 95th percentile of Student's distribution, by Fisher's expansion; within 0.3% from 3 degrees of freedom.

@@ -44,7 +44,10 @@ impl Problem<'_> {
             Error::Logarithmic => libm::log(LEAST_RATIO) - libm::log1p(1.0 - ratio / LEAST_RATIO),
         };
         let ratios = (self.ratios)(constants).into_iter();
-        DVector::from_iterator(self.weights.len(), ratios.zip(&self.weights).map(|(ratio, weight)| weight * error(ratio)))
+        DVector::from_iterator(
+            self.weights.len(),
+            ratios.zip(&self.weights).map(|(ratio, weight)| weight * error(ratio)),
+        )
     }
 
     /// The weighted logarithms of the ratios.
@@ -89,16 +92,23 @@ impl Problem<'_> {
         let mut released = Vec::new();
         for _ in 0..4 * start.len() + 1 {
             let solver = LevenbergMarquardt::new().with_ftol(1e-12).with_xtol(1e-10).with_patience(60);
-            let (found, report) = solver.minimize(Subproblem { problem: self, constants: constants.clone(), free: &free, kind });
-            has_converged = !matches!(report.termination, TerminationReason::LostPatience | TerminationReason::Numerical(_));
+            let (found, report) =
+                solver.minimize(Subproblem { problem: self, constants: constants.clone(), free: &free, kind });
+            has_converged =
+                !matches!(report.termination, TerminationReason::LostPatience | TerminationReason::Numerical(_));
             let wanted = if found.constants.iter().all(|it| it.is_finite()) { found.constants } else { break };
             let within = |at: usize| wanted[at].clamp(self.bounds[at].0, self.bounds[at].1);
             let share = |at: usize| (within(at) - constants[at]) / (wanted[at] - constants[at]);
-            let blocked = free.iter().copied().filter(|&at| within(at) != wanted[at]).min_by(|&a, &b| share(a).total_cmp(&share(b)));
+            let blocked = free
+                .iter()
+                .copied()
+                .filter(|&at| within(at) != wanted[at])
+                .min_by(|&a, &b| share(a).total_cmp(&share(b)));
             if let Some(blocked) = blocked {
                 let (share, bound) = (share(blocked), within(blocked));
                 for (at, constant) in constants.iter_mut().enumerate() {
-                    *constant = (*constant + share * (wanted[at] - *constant)).clamp(self.bounds[at].0, self.bounds[at].1);
+                    *constant =
+                        (*constant + share * (wanted[at] - *constant)).clamp(self.bounds[at].0, self.bounds[at].1);
                 }
                 constants[blocked] = bound;
                 free.retain(|&at| at != blocked);
@@ -111,7 +121,8 @@ impl Problem<'_> {
                 let downhill = -slope.dot(&here) / (slope.norm() * here.norm());
                 min < max && downhill.abs() > 1e-6 && (downhill > 0.0) == (constants[at] == min)
             };
-            let held = (0..start.len()).filter(|at| !free.contains(at) && released.iter().filter(|it| *it == at).count() < 2);
+            let held =
+                (0..start.len()).filter(|at| !free.contains(at) && released.iter().filter(|it| *it == at).count() < 2);
             let Some(at) = held.into_iter().find(pulls_inward) else { break };
             free.push(at);
             released.push(at);
@@ -130,7 +141,8 @@ impl Problem<'_> {
         for at in (0..start.len()).cycle().take(2 * start.len()) {
             let (mut trial, own) = (best.1.clone(), if best.1[at] == 0.0 { 1.0 } else { best.1[at] });
             for half_decades in -30..=30 {
-                trial[at] = (own * libm::pow(10.0, f64::from(half_decades) / 2.0)).clamp(self.bounds[at].0, self.bounds[at].1);
+                trial[at] =
+                    (own * libm::pow(10.0, f64::from(half_decades) / 2.0)).clamp(self.bounds[at].0, self.bounds[at].1);
                 let cost = self.cost(&trial);
                 if cost < best.0 * (1.0 - 1e-9) {
                     best = (cost, trial.clone());
@@ -143,7 +155,15 @@ impl Problem<'_> {
     /// The same on every machine.
     pub fn solve(&self, start: &[f64]) -> Solution {
         // Of equal minima the first stays, which is the one nearest to the user's values.
-        let better = |a: Solution, b: Solution| if b.cost < a.cost * (1.0 - 1e-6) - 1e-18 || b.has_converged && !a.has_converged && b.cost < a.cost * 1.001 + 1e-18 { b } else { a };
+        let better = |a: Solution, b: Solution| {
+            if b.cost < a.cost * (1.0 - 1e-6) - 1e-18
+                || b.has_converged && !a.has_converged && b.cost < a.cost * 1.001 + 1e-18
+            {
+                b
+            } else {
+                a
+            }
+        };
         let by_way_of_linear = |start: &[f64]| self.refine(&self.descend(start, Error::Linear).constants);
         let mut best = better(by_way_of_linear(start), self.refine(start));
         best = better(best, self.refine(&self.rescaled(start)));
@@ -152,7 +172,8 @@ impl Problem<'_> {
             let jump = |(&constant, &(min, max)): (&f64, &(f64, f64))| {
                 (constant * libm::pow(10.0, random.random_range(-0.5..0.5))).clamp(min, max)
             };
-            let from: Vec<f64> = if round % 2 == 0 { &best.constants } else { start }.iter().zip(&self.bounds).map(jump).collect();
+            let from: Vec<f64> =
+                if round % 2 == 0 { &best.constants } else { start }.iter().zip(&self.bounds).map(jump).collect();
             best = better(best, self.refine(&self.rescaled(&from)));
         }
         best

@@ -56,9 +56,13 @@ impl Uncertainty {
     pub fn partners(&self, at: usize) -> Vec<usize> {
         let is_open = |at: usize| self.open.iter().any(|direction| (direction[at] / self.scales[at]).abs() > 1e-3);
         let (directions, least) = if is_open(at) { (&self.open, 0.01) } else { (&self.known, 0.9) };
-        let covariance = |a: usize, b: usize| directions.iter().map(|direction| direction[a] * direction[b]).sum::<f64>();
-        let is_close = |other: usize| covariance(at, other).abs() > least * (covariance(at, at) * covariance(other, other)).sqrt();
-        (0..self.scales.len()).filter(|&other| other != at && is_open(other) == is_open(at) && is_close(other)).collect()
+        let covariance =
+            |a: usize, b: usize| directions.iter().map(|direction| direction[a] * direction[b]).sum::<f64>();
+        let is_close =
+            |other: usize| covariance(at, other).abs() > least * (covariance(at, at) * covariance(other, other)).sqrt();
+        (0..self.scales.len())
+            .filter(|&other| other != at && is_open(other) == is_open(at) && is_close(other))
+            .collect()
     }
 }
 

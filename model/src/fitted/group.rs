@@ -43,22 +43,39 @@ pub struct Fit {
 
 impl Group {
     /// `needed` are the knobs that each formula depends on.
-    pub fn observe(&mut self, formulas: &Formulas, rows: &Rows, needed: &[Vec<usize>], notes: &mut Vec<String>) -> Result<()> {
+    pub fn observe(
+        &mut self,
+        formulas: &Formulas,
+        rows: &Rows,
+        needed: &[Vec<usize>],
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
         let mut numbers: IndexMap<Vec<u64>, ()> = IndexMap::new();
         for &metric in &self.metrics {
             let (name, mut repeats) = (&formulas.metrics[metric].name, std::collections::HashMap::new());
             let first = self.observations.len();
             for (row, design) in &rows.designs {
                 let measured = rows.number(name, *row);
-                if measured.is_finite() && measured != 0.0 && needed[metric].iter().all(|&knob| !design[knob].is_nan()) {
+                if measured.is_finite() && measured != 0.0 && needed[metric].iter().all(|&knob| !design[knob].is_nan())
+                {
                     let design_number = numbers.insert_full(design_key(design), ()).0;
                     *repeats.entry(design_number).or_insert(0.0) += 1.0;
-                    self.observations.push(Observation { design: design.clone(), design_number, metric, measured, weight: 1.0 });
+                    self.observations.push(Observation {
+                        design: design.clone(),
+                        design_number,
+                        metric,
+                        measured,
+                        weight: 1.0,
+                    });
                 }
             }
-            self.observations[first..].iter_mut().for_each(|it| it.weight = f64::sqrt(1.0 / repeats[&it.design_number]));
+            self.observations[first..]
+                .iter_mut()
+                .for_each(|it| it.weight = f64::sqrt(1.0 / repeats[&it.design_number]));
             let left_out = rows.designs.len() - (self.observations.len() - first);
-            notes.extend((left_out > 0).then(|| format!("{FIELD}: left out {left_out} rows whose `{name}` is empty or zero, or that lack a knob")));
+            notes.extend((left_out > 0).then(|| {
+                format!("{FIELD}: left out {left_out} rows whose `{name}` is empty or zero, or that lack a knob")
+            }));
         }
         let (have, least) = (self.count(|_| true).round() as usize, self.constants.len() + SPARE_DESIGNS);
         let thin = self.metrics.iter().find(|&&metric| self.count(|it| it.metric == metric) < 2.5);
@@ -80,7 +97,12 @@ impl Group {
     }
 
     /// The prediction of each observation, with this group's constants at `values`.
-    pub fn predictions<'a>(&self, formulas: &Formulas, observations: impl Iterator<Item = &'a Observation>, values: &[f64]) -> Vec<f64> {
+    pub fn predictions<'a>(
+        &self,
+        formulas: &Formulas,
+        observations: impl Iterator<Item = &'a Observation>,
+        values: &[f64],
+    ) -> Vec<f64> {
         let (mut all, mut cells): (Vec<f64>, _) = (formulas.constants.iter().map(|it| it.value).collect(), Vec::new());
         self.constants.iter().zip(values).for_each(|(&at, value)| all[at] = *value);
         let predict = |it: &Observation| {
@@ -92,9 +114,14 @@ impl Group {
 
     fn with_problem<T>(&self, formulas: &Formulas, kept: &[&Observation], work: impl FnOnce(&Problem) -> T) -> T {
         let ratios = |values: &[f64]| {
-            self.predictions(formulas, kept.iter().copied(), values).into_iter().zip(kept).map(|(value, it)| value / it.measured).collect()
+            self.predictions(formulas, kept.iter().copied(), values)
+                .into_iter()
+                .zip(kept)
+                .map(|(value, it)| value / it.measured)
+                .collect()
         };
-        let bounds = self.constants.iter().map(|&at| (formulas.constants[at].min, formulas.constants[at].max)).collect();
+        let bounds =
+            self.constants.iter().map(|&at| (formulas.constants[at].min, formulas.constants[at].max)).collect();
         work(&Problem { ratios: &ratios, weights: kept.iter().map(|it| it.weight).collect(), bounds })
     }
 
@@ -107,9 +134,15 @@ impl Group {
                 Err(Invalid::new(FIELD, format!("the fit does not converge: {why}. {advice}")))
             };
             let ratios = (problem.ratios)(&values);
-            if let Some((ratio, it)) = ratios.iter().zip(&self.observations).find(|(ratio, _)| !ratio.is_finite() || **ratio <= 0.0) {
+            if let Some((ratio, it)) =
+                ratios.iter().zip(&self.observations).find(|(ratio, _)| !ratio.is_finite() || **ratio <= 0.0)
+            {
                 let name = &formulas.metrics[it.metric].name;
-                return failure(format!("at best, `{name}` is {} where {} was measured", ratio * it.measured, it.measured));
+                return failure(format!(
+                    "at best, `{name}` is {} where {} was measured",
+                    ratio * it.measured,
+                    it.measured
+                ));
             } else if !has_converged {
                 return failure("the constants keep moving, perhaps towards infinity".into());
             }
@@ -118,9 +151,13 @@ impl Group {
             let spare_share = 1.0 - uncertainty.rank() as f64 / self.count(|_| true);
             let half_width = |&metric: &usize| {
                 let own = self.observations.iter().zip(&residuals).filter(|(it, _)| it.metric == metric);
-                half_width(own.map(|(_, residual)| residual * residual).sum(), (spare_share * self.count(|it| it.metric == metric)).max(1.0))
+                half_width(
+                    own.map(|(_, residual)| residual * residual).sum(),
+                    (spare_share * self.count(|it| it.metric == metric)).max(1.0),
+                )
             };
-            let (half_widths, is_idle) = (self.metrics.iter().map(half_width).collect(), slopes.iter().map(|it| it.norm() == 0.0).collect());
+            let (half_widths, is_idle) =
+                (self.metrics.iter().map(half_width).collect(), slopes.iter().map(|it| it.norm() == 0.0).collect());
             Ok(Fit { values, steps, is_idle, uncertainty, half_widths })
         })
     }

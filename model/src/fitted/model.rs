@@ -37,7 +37,8 @@ pub struct FittedModel {
 fn inputs_of(formulas: &Formulas, first_formula: usize) -> Vec<IndexSet<usize>> {
     let mut inputs: Vec<IndexSet<usize>> = Vec::new();
     for expression in &formulas.expressions {
-        let through = |&at: &usize| at.checked_sub(first_formula).map_or([at].into(), |formula| inputs[formula].clone());
+        let through =
+            |&at: &usize| at.checked_sub(first_formula).map_or([at].into(), |formula| inputs[formula].clone());
         inputs.push(expression.reads.iter().flat_map(through).collect());
     }
     inputs
@@ -46,7 +47,9 @@ fn inputs_of(formulas: &Formulas, first_formula: usize) -> Vec<IndexSet<usize>> 
 /// The formulas that have a column in the table, joined wherever they share a constant.
 fn groups_of(formulas: &Formulas, rows: &Rows, constants_of: &[Vec<usize>]) -> Result<Vec<Group>> {
     let mut groups: Vec<Group> = Vec::new();
-    for (metric, own) in constants_of.iter().enumerate().filter(|(at, own)| !own.is_empty() && rows.has(&formulas.metrics[*at].name)) {
+    for (metric, own) in
+        constants_of.iter().enumerate().filter(|(at, own)| !own.is_empty() && rows.has(&formulas.metrics[*at].name))
+    {
         let mut joined = Group { metrics: vec![metric], constants: own.clone(), observations: Vec::new() };
         for other in groups.extract_if(.., |other| other.constants.iter().any(|it| own.contains(it))) {
             joined.metrics.extend(other.metrics);
@@ -60,10 +63,16 @@ fn groups_of(formulas: &Formulas, rows: &Rows, constants_of: &[Vec<usize>]) -> R
     groups.sort_by_key(|group| group.metrics[0]);
     let columns = || rows.names().take(30).collect::<Vec<_>>().join(", ");
     match (0..formulas.constants.len()).find(|at| groups.iter().all(|group| !group.constants.contains(at))) {
-        _ if groups.is_empty() => Err(Invalid::new(FIELD, format!("has no column named as a formula that uses a constant; it has {}", columns()))),
+        _ if groups.is_empty() => Err(Invalid::new(
+            FIELD,
+            format!("has no column named as a formula that uses a constant; it has {}", columns()),
+        )),
         Some(at) if formulas.constants[at].min < formulas.constants[at].max => Err(Invalid::new(
             format!("evaluator.constants.{}", formulas.constants[at].name),
-            format!("cannot be fitted: no formula that uses it has a column in the table, which has {}. Make `min` and `max` equal to fix it", columns()),
+            format!(
+                "cannot be fitted: no formula that uses it has a column in the table, which has {}. Make `min` and `max` equal to fix it",
+                columns()
+            ),
         )),
         _ => Ok(groups),
     }
@@ -79,27 +88,40 @@ impl FittedModel {
             let constants = inputs.iter().filter_map(|at| at.checked_sub(knobs.len())).filter(is_free).collect();
             (inputs.into_iter().filter(|&at| at < knobs.len()).collect(), constants)
         };
-        let (knobs_of, constants_of): (Vec<_>, Vec<_>) = inputs_of(&formulas, first_formula).into_iter().map(split).unzip();
+        let (knobs_of, constants_of): (Vec<_>, Vec<_>) =
+            inputs_of(&formulas, first_formula).into_iter().map(split).unzip();
         let (mut notes, mut groups) = (rows.notes.clone(), Vec::new());
         for mut group in groups_of(&formulas, &rows, &constants_of)? {
-            let read: IndexSet<usize> = group.metrics.iter().flat_map(|&metric| knobs_of[metric].iter().copied()).collect();
+            let read: IndexSet<usize> =
+                group.metrics.iter().flat_map(|&metric| knobs_of[metric].iter().copied()).collect();
             for knob in read.iter().map(|&at| &knobs[at]).filter(|knob| !rows.has(&knob.name)) {
                 if knob.varies() {
                     return Err(Invalid::new(FIELD, crate::error::unknown("column", &knob.name, rows.names())));
                 }
-                notes.push(format!("{FIELD}: has no column `{}`, so its rows are taken to have the sweep's value", knob.name));
+                notes.push(format!(
+                    "{FIELD}: has no column `{}`, so its rows are taken to have the sweep's value",
+                    knob.name
+                ));
             }
             group.observe(&formulas, &rows, &knobs_of, &mut notes)?;
             let fit = group.fit(&formulas)?;
-            let dependants = |constant: &usize| (0..constants_of.len()).filter(|&at| constants_of[at].contains(constant)).collect();
+            let dependants =
+                |constant: &usize| (0..constants_of.len()).filter(|&at| constants_of[at].contains(constant)).collect();
             // A knob that the formulas pass over may still matter, so it too can put a design beyond the measurements.
-            let is_ranged = |at: &usize| matches!(knobs[*at].kind, Kind::Integer | Kind::Number) && rows.has(&knobs[*at].name);
+            let is_ranged =
+                |at: &usize| matches!(knobs[*at].kind, Kind::Integer | Kind::Number) && rows.has(&knobs[*at].name);
             let range = |at: usize| {
                 let (least, most) = extent(group.observations.iter().map(|it| it.design[at]));
                 (at, least, most)
             };
-            let ranges = (0..knobs.len()).filter(is_ranged).map(range).filter(|(_, least, most)| least <= most).collect();
-            groups.push(FittedGroup { dependants: group.constants.iter().map(dependants).collect(), ranges, group, fit });
+            let ranges =
+                (0..knobs.len()).filter(is_ranged).map(range).filter(|(_, least, most)| least <= most).collect();
+            groups.push(FittedGroup {
+                dependants: group.constants.iter().map(dependants).collect(),
+                ranges,
+                group,
+                fit,
+            });
         }
         for FittedGroup { group, fit, .. } in &groups {
             group.constants.iter().zip(&fit.values).for_each(|(&at, value)| formulas.constants[at].value = *value);
@@ -109,11 +131,16 @@ impl FittedModel {
             let terms = formulas.expressions[metric].summands().filter(|terms| terms.len() > 1)?;
             terms.into_iter().map(|at| at.checked_sub(first_formula)).collect()
         };
-        let resources = (0..formulas.metrics.len()).filter(|&at| known_metrics::is_resource(&formulas.metrics[at].name));
+        let resources =
+            (0..formulas.metrics.len()).filter(|&at| known_metrics::is_resource(&formulas.metrics[at].name));
         let are_resources_fitted = resources.map(|at| fitted().any(|it| it == at)).reduce(|a, b| a && b);
-        let terms = fitted().filter(|&at| !known_metrics::is_resource(&formulas.metrics[at].name)).find_map(terms_of).unwrap_or_default();
+        let terms = fitted()
+            .filter(|&at| !known_metrics::is_resource(&formulas.metrics[at].name))
+            .find_map(terms_of)
+            .unwrap_or_default();
         let mut model = Self { knobs: knobs.to_vec(), terms, are_resources_fitted, notes, formulas, groups };
-        let doubts = model.constants().into_iter().filter_map(|it| Some(format!("constant `{}`: {}", it.name, it.warning?)));
+        let doubts =
+            model.constants().into_iter().filter_map(|it| Some(format!("constant `{}`: {}", it.name, it.warning?)));
         model.notes.extend(doubts.collect::<Vec<_>>());
         Ok(model)
     }
@@ -129,16 +156,21 @@ impl FittedModel {
         for (metric, end) in self.fitted_metrics().flat_map(|at| [(&metrics[at], "low"), (&metrics[at], "high")]) {
             let bound = format!("{}_{end}", metric.name);
             if crate::schema::position(&columns, &bound).or(crate::schema::position(&self.knobs, &bound)).is_some() {
-                return Err(Invalid::new("evaluator.formulas", format!("`{bound}` is the name of a bound of `{}`", metric.name)));
+                return Err(Invalid::new(
+                    "evaluator.formulas",
+                    format!("`{bound}` is the name of a bound of `{}`", metric.name),
+                ));
             }
             columns.push(Column { label: bound.clone(), name: bound, ..metric.clone() });
         }
-        let is_whole = |at: &usize| self.formulas.expressions[*at].summands().is_some_and(|it| it.len() == self.terms.len());
+        let is_whole =
+            |at: &usize| self.formulas.expressions[*at].summands().is_some_and(|it| it.len() == self.terms.len());
         let is_resource = |at: &usize| known_metrics::is_resource(name(*at));
         let others = || self.fitted_metrics().filter(|at| !is_resource(at));
         let main = others().find(is_whole).or(others().last()).or(self.fitted_metrics().next()).unwrap_or(0);
         let rest = || (0..metrics.len()).filter(|at| *at != main && !self.terms.contains(at));
-        let cost = rest().find(is_resource).or(rest().find(|at| *at > main || self.fitted_metrics().any(|it| it == *at)));
+        let cost =
+            rest().find(is_resource).or(rest().find(|at| *at > main || self.fitted_metrics().any(|it| it == *at)));
         let terms: Vec<&str> = self.terms.iter().map(|&at| name(at)).collect();
         let presentation = Presentation::new(name(main), &terms, cost.map_or("", name), "");
         Ok(Schema::new(&self.knobs, &columns, &crate::workload::names(&terms), presentation))
@@ -164,7 +196,8 @@ impl Model for FittedModel {
         let (formulas, mut cells) = (&self.formulas, Vec::new());
         formulas.fill(design, formulas.constants.iter().map(|constant| constant.value), &mut cells);
         formulas.report(&cells, outcome);
-        let (first_formula, mut bound, mut basis) = (design.len() + formulas.constants.len(), formulas.metrics.len(), Basis::Interpolated);
+        let (first_formula, mut bound, mut basis) =
+            (design.len() + formulas.constants.len(), formulas.metrics.len(), Basis::Interpolated);
         let mut moved = cells.clone();
         for it in &self.groups {
             let (excess, count) = (it.excess(design), it.group.constants.len());
@@ -181,9 +214,12 @@ impl Model for FittedModel {
                 moved.copy_from_slice(&cells);
             }
             let widening = if excess > 1.0 { 1.0 + WIDENING * libm::log2(excess) } else { 1.0 };
-            for ((metric, slope), half_width) in it.group.metrics.iter().zip(slopes.chunks(count)).zip(&it.fit.half_widths) {
+            for ((metric, slope), half_width) in
+                it.group.metrics.iter().zip(slopes.chunks(count)).zip(&it.fit.half_widths)
+            {
                 let (value, leverage) = (cells[first_formula + metric], it.fit.uncertainty.leverage(slope));
-                let factor = leverage.map_or(f64::NAN, |leverage| libm::exp(half_width * widening * (1.0 + leverage).sqrt()));
+                let factor =
+                    leverage.map_or(f64::NAN, |leverage| libm::exp(half_width * widening * (1.0 + leverage).sqrt()));
                 if (value * factor).is_finite() {
                     let ends = [value / factor, value * factor];
                     outcome.metrics[bound..bound + 2].copy_from_slice(&[ends[0].min(ends[1]), ends[0].max(ends[1])]);
@@ -197,7 +233,8 @@ impl Model for FittedModel {
         let term = |at: usize| cells[first_formula + self.terms[at]];
         outcome.bottleneck = (0..self.terms.len()).reduce(|worst, at| if term(at) > term(worst) { at } else { worst });
         outcome.basis = Some(basis);
-        outcome.resource_basis = self.are_resources_fitted.map(|are_fitted| if are_fitted { basis } else { Basis::Assumed });
+        outcome.resource_basis =
+            self.are_resources_fitted.map(|are_fitted| if are_fitted { basis } else { Basis::Assumed });
         Ok(())
     }
 }

@@ -21,7 +21,10 @@ impl Rows {
     pub fn new(table: &Value, knobs: &[Column]) -> Result<Self> {
         let frame = Frame::from_value(table).map_err(|message| Invalid::new(FIELD, message))?;
         if frame.rows() > MOST_ROWS {
-            return Err(Invalid::new(FIELD, format!("has {} rows, and the limit is {}", grouped(frame.rows() as u64), grouped(MOST_ROWS as u64))));
+            return Err(Invalid::new(
+                FIELD,
+                format!("has {} rows, and the limit is {}", grouped(frame.rows() as u64), grouped(MOST_ROWS as u64)),
+            ));
         }
         let feasibility = Feasibility::of(&frame, |name| crate::schema::position(knobs, name).is_some());
         let cell = |row: usize, knob: &Column| match (frame.get(&knob.name).map(|series| series.get(row)), knob.kind) {
@@ -61,7 +64,8 @@ impl Rows {
 
     /// The rows that may be marked as measured, with the knobs and `metrics`.
     pub fn measurements(&self, knobs: &[Column], metrics: &[Column]) -> Vec<Record> {
-        let is_estimate = |row: usize| self.frame.get("basis").is_some_and(|series| series.get(row).value() == "estimated");
+        let is_estimate =
+            |row: usize| self.frame.get("basis").is_some_and(|series| series.get(row).value() == "estimated");
         let record = |(row, design): &(usize, Vec<f64>)| {
             let mut record = crate::schema::record_of(knobs, design);
             record.extend(metrics.iter().map(|metric| (metric.name.clone(), self.number(&metric.name, *row).into())));

@@ -36,12 +36,18 @@ pub struct Plan {
 fn evaluator(recipe: &Recipe, workload: Option<&dyn Workload>, traces: Option<Arc<dyn Traces>>) -> Result<Evaluator> {
     let spec = &recipe.spec;
     if let Some(own) = &spec.evaluator {
-        let built = evaluators::build(spec, own, if recipe.model_version < 2 { Knobs::AsWritten } else { Knobs::Tidied })?;
+        let built =
+            evaluators::build(spec, own, if recipe.model_version < 2 { Knobs::AsWritten } else { Knobs::Tidied })?;
         if own.fit.is_none() {
             return Ok(built);
         }
         let model = FittedModel::new(own, built.schema.parameters())?;
-        return Ok(Evaluator { schema: model.schema()?, notes: model.notes.clone(), model: Some(Box::new(model)), ..built });
+        return Ok(Evaluator {
+            schema: model.schema()?,
+            notes: model.notes.clone(),
+            model: Some(Box::new(model)),
+            ..built
+        });
     }
     let (schema, space, model) = if let Some(workload) = workload {
         let (mut schema, space) = described(workload.describe(), spec)?;

@@ -5,6 +5,7 @@ mod latex;
 mod parquet;
 
 pub use csv::text_cell as csv_text;
+pub(crate) use latex::escape as latex_text;
 
 use crate::results::Part;
 use crate::rows::{MOST_SORTED_ROWS, RowQuery, select};
@@ -43,7 +44,13 @@ impl Export {
             None if is_latex => latex::usual_columns(results.schema),
             _ => query.chosen_columns(results.schema)?,
         };
-        let rows = if is_latex || query.front || query.sort.is_some() || query.limit.is_some() || query.offset > 0 {
+        let rows = if is_latex
+            || query.front
+            || query.best
+            || query.sort.is_some()
+            || query.limit.is_some()
+            || query.offset > 0
+        {
             let most = if is_latex { latex::MOST_ROWS } else { MOST_SORTED_ROWS };
             let is_unordered_front = query.front && query.sort.is_none() && !is_latex;
             let reach = if is_unordered_front {
@@ -69,7 +76,7 @@ impl Export {
                 Rows::Listed(ids)
             }
         } else {
-            Rows::Streamed(Selection::new(results.schema, &query.filter)?)
+            Rows::Streamed(query.selection(results)?)
         };
         let source = results.provenance;
         let mut constants = vec![

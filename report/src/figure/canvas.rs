@@ -1,5 +1,6 @@
 //! Drawing in typographic points, on plotters' SVG backend.
 
+use super::clip::Window;
 use super::{FONT, FONT_FAMILY};
 use crate::{Result, failed};
 use plotters::coord::Shift;
@@ -21,7 +22,7 @@ pub struct Drawing {
     pub size: Place,
 }
 
-pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
+pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>, Option<Window>);
 
 fn pixel((x, y): Place) -> (i32, i32) {
     let units = |points: f64| (points * UNITS_PER_POINT).round().clamp(-1e6, 1e6) as i32;
@@ -66,7 +67,7 @@ pub fn wrapped(text: &str, size: f64, width: f64) -> Vec<String> {
 pub fn paint(size: Place, draw: impl FnOnce(&Canvas)) -> Result<Drawing> {
     let mut svg = String::new();
     let (width, height) = pixel(size);
-    let canvas = Canvas(SVGBackend::with_string(&mut svg, (width as u32, height as u32)).into_drawing_area());
+    let canvas = Canvas(SVGBackend::with_string(&mut svg, (width as u32, height as u32)).into_drawing_area(), None);
     canvas.0.fill(&WHITE).map_err(failed)?;
     draw(&canvas);
     canvas.0.present().map_err(failed)?;
@@ -76,12 +77,26 @@ pub fn paint(size: Place, draw: impl FnOnce(&Canvas)) -> Result<Drawing> {
 
 // Drawing into a string cannot fail, so the results of the calls below carry nothing.
 impl Canvas<'_> {
+    /// The same canvas, on which nothing outside `window` is drawn.
+    pub fn within(&self, window: Option<Window>) -> Self {
+        Self(self.0.clone(), window)
+    }
+
     pub fn line(&self, places: &[Place], colour: impl Color, width: f64) {
         let style = colour.stroke_width((width * UNITS_PER_POINT) as u32);
-        self.0.draw(&PathElement::new(places.iter().copied().map(pixel).collect::<Vec<_>>(), style)).ok();
+        let draw = |places: &[Place]| {
+            drop(self.0.draw(&PathElement::new(places.iter().copied().map(pixel).collect::<Vec<_>>(), style)))
+        };
+        match self.1.filter(|window| !places.iter().all(|place| window.contains(*place))) {
+            Some(window) => {
+                places.windows(2).filter_map(|pair| window.segment(pair[0], pair[1])).for_each(|part| draw(&part))
+            }
+            None => draw(places),
+        }
     }
 
     pub fn dashed(&self, from: Place, to: Place, colour: RGBColor, width: f64) {
+        let Some([from, to]) = self.1.map_or(Some([from, to]), |window| window.segment(from, to)) else { return };
         let dashes = ((to.0 - from.0).hypot(to.1 - from.1) / 4.5).round().clamp(1.0, 500.0);
         let along = |share: f64| (from.0 + (to.0 - from.0) * share / dashes, from.1 + (to.1 - from.1) * share / dashes);
         (0..dashes as u32)
@@ -90,7 +105,10 @@ impl Canvas<'_> {
     }
 
     pub fn area(&self, places: &[Place], colour: impl Color) {
-        self.0.draw(&Polygon::new(places.iter().copied().map(pixel).collect::<Vec<_>>(), colour.filled())).ok();
+        let places = self.1.map_or(places.to_vec(), |window| window.polygon(places));
+        if !places.is_empty() {
+            self.0.draw(&Polygon::new(places.into_iter().map(pixel).collect::<Vec<_>>(), colour.filled())).ok();
+        }
     }
 
     pub fn rectangle(&self, (left, top): Place, (right, bottom): Place, colour: impl Color) {
@@ -99,6 +117,9 @@ impl Canvas<'_> {
 
     /// Text centred on `place` vertically.
     pub fn text(&self, text: &str, place: Place, size: f64, anchor: HPos, colour: RGBColor) {
+        if self.1.is_some_and(|window| !window.contains(place)) {
+            return;
+        }
         self.0
             .draw_text(&printable(text), &font(size).color(&colour).pos(Pos::new(anchor, VPos::Center)), pixel(place))
             .ok();

@@ -22,9 +22,8 @@ pub fn draw(canvas: &Canvas, view: &View, plot: &Plot) {
     let radius = |on_front: bool| if on_front { 3.6 } else { 1.8 };
     let mut taken: Vec<Area> =
         points().map(|it| (plot.place(it.x, it.y), (radius(it.on_front), radius(it.on_front)))).collect();
-    let mut front: Vec<Place> = points().filter(|it| it.on_front).map(|it| plot.place(it.x, it.y)).collect();
-    front.sort_by(|a, b| a.0.total_cmp(&b.0));
-    for pair in front.windows(2) {
+    let corners: Vec<Place> = view.stairs.iter().map(|&[x, y]| plot.place(x, y)).collect();
+    for pair in corners.windows(2) {
         let along =
             |share: f64| (pair[0].0 + (pair[1].0 - pair[0].0) * share, pair[0].1 + (pair[1].1 - pair[0].1) * share);
         taken.extend((1..20).map(|step| (along(f64::from(step) / 20.0), (0.2, 0.2))));

@@ -1,6 +1,8 @@
 //! Lays a figure out: title and legend above the plot, so that they cover no data, and the note below it.
 
+use super::bars;
 use super::canvas::{Canvas, Drawing, GREY, INK, clipped, paint, text_width, wrapped};
+use super::clip::Window;
 use super::marks::{self, KEY_WIDTH, Key, Plot};
 use super::scale::Scale;
 use crate::Result;
@@ -32,17 +34,21 @@ fn flow(entries: Vec<(Key, String)>, width: f64) -> Vec<(Key, String, f64, usize
     entries.into_iter().map(place).collect()
 }
 
-pub fn draw(view: &View, size: Size, title: &str) -> Result<Drawing> {
+pub fn draw(view: &View, size: Size, title: &str, note: &str) -> Result<Drawing> {
     let (width, usual_height) = if size == Size::Single { (252.0, 125.0) } else { (515.5, 175.0) };
     let has_bars = matches!(view.kind, ChartKind::Breakdown | ChartKind::Importance);
     let points = || view.series.iter().flat_map(|series| series.points.iter().chain(&series.measured));
-    let x = match has_bars {
-        // Room for the total after the longest bar.
-        true => Scale::new(&view.x, marks::bar_ends(view).into_iter().map(|end| 1.1 * end), true),
-        false => Scale::new(&view.x, points().map(|point| point.x), false),
+    let limits = |is_on_x: bool| view.limits.iter().filter(move |it| it.is_on_x == is_on_x).map(|limit| limit.value);
+    let mut x = match has_bars {
+        true => Scale::new(&view.x, [bars::reach(view)], true),
+        false => Scale::new(&view.x, points().map(|point| point.x).chain(limits(true)), false),
     };
-    let bounds = points().filter(|_| view.kind == ChartKind::Line).flat_map(|point| [point.low, point.high]).flatten();
-    let mut y = Scale::new(&view.y, points().map(|point| point.y).chain(bounds), false);
+    x.ticks.retain(|(value, _)| !view.is_shares || *value <= 100.0);
+    let (stands, has_bounds) = (view.kind == ChartKind::Bars, matches!(view.kind, ChartKind::Line | ChartKind::Bars));
+    let bounds = points().filter(|_| has_bounds).flat_map(|point| [point.low, point.high]).flatten();
+    let bases = points().filter(|_| stands).map(|point| if view.y.log { point.y / 2.0 } else { 0.0 });
+    let mut y =
+        Scale::new(&view.y, points().map(|point| point.y).chain(bounds).chain(bases).chain(limits(false)), stands);
     y.ticks.iter_mut().for_each(|(_, label)| *label = clipped(label, TICK, 0.42 * width));
     let colours = view.z.as_ref().map(|axis| (axis, Scale::new(axis, points().filter_map(|point| point.z), false)));
     let widest = |scale: &Scale| scale.ticks.iter().map(|(_, label)| text_width(label, TICK)).fold(0.0, f64::max);
@@ -51,8 +57,7 @@ pub fn draw(view: &View, size: Size, title: &str) -> Result<Drawing> {
     let last_label = x.ticks.last().map_or(0.0, |(_, label)| text_width(label, TICK)).min(30.0);
     let right =
         width - MARGIN - colours.as_ref().map_or(last_label / 3.0, |(_, scale)| 16.0 + widest(scale) + LABEL * LINE);
-    let (titles, notes) =
-        (wrapped(title, TITLE, width - 2.0 * MARGIN), wrapped(&view.note, NOTE, width - 2.0 * MARGIN));
+    let (titles, notes) = (wrapped(title, TITLE, width - 2.0 * MARGIN), wrapped(note, NOTE, width - 2.0 * MARGIN));
     let legend_left = if has_bars { MARGIN } else { left };
     let legend = flow(marks::legend(view), width - MARGIN - legend_left);
     let legend_top = MARGIN + titles.len() as f64 * TITLE * LINE;
@@ -90,17 +95,21 @@ pub fn draw(view: &View, size: Size, title: &str) -> Result<Drawing> {
             canvas.text("No designs to show", ((left + right) / 2.0, (top + bottom) / 2.0), LABEL, HPos::Center, GREY);
         } else {
             draw_ticks(canvas, view, &plot);
+            let has_ranges = [&view.x, &view.y].iter().any(|axis| axis.min.or(axis.max).is_some());
+            let canvas = &canvas.within(has_ranges.then_some(Window((left, top), (right, bottom))));
+            marks::limits(canvas, view, &plot);
             match (view.kind, &colours) {
                 (_, Some((axis, scale))) => {
                     marks::cells(canvas, view, &plot, scale);
                     draw_colour_bar(canvas, &axis.title, scale, &plot, width);
                 }
+                (ChartKind::Bars, _) => bars::grouped(canvas, view, &plot),
                 (ChartKind::Line, _) => marks::lines(canvas, view, &plot),
                 (ChartKind::Scatter, _) => {
                     marks::scatter(canvas, view, &plot);
                     super::labels::draw(canvas, view, &plot);
                 }
-                _ => marks::bars(canvas, view, &plot),
+                _ => bars::stacked(canvas, view, &plot),
             }
         }
         canvas.line(&[(left, top), (left, bottom), (right, bottom)], INK, 0.6);

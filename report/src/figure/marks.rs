@@ -1,7 +1,8 @@
 //! The data marks of each kind of figure, and their keys in the legend.
 
-use super::canvas::{Canvas, GREY, INK, Place};
-use super::scale::Scale;
+use super::bars::bar;
+use super::canvas::{Canvas, GREY, INK, Place, text_width};
+use super::scale::{Scale, with_commas};
 use crate::views::{ChartKind, Point, View};
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor, WHITE};
@@ -29,6 +30,7 @@ pub enum Key {
     Bar(usize),
     Measured,
     Interval,
+    Whisker,
     Unsupported,
     Front,
 }
@@ -48,9 +50,15 @@ impl Plot<'_> {
         let up = if self.y_runs_down { 1.0 - self.y.share(y) } else { self.y.share(y) };
         (left + (right - left) * self.x.share(x), bottom - (bottom - top) * up)
     }
+
+    /// The nearest place within the plot.
+    pub fn clamped(&self, x: f64, y: f64) -> Place {
+        let (x, y) = self.place(x, y);
+        (x.max(self.top_left.0).min(self.bottom_right.0), y.max(self.top_left.1).min(self.bottom_right.1))
+    }
 }
 
-fn colour(series: usize) -> RGBColor {
+pub fn colour(series: usize) -> RGBColor {
     COLOURS[series % COLOURS.len()]
 }
 
@@ -63,7 +71,7 @@ pub fn heat(share: f64) -> RGBColor {
 }
 
 /// Circle, square, triangle, diamond, inverted triangle or pentagon.
-fn marker(canvas: &Canvas, series: usize, (x, y): Place, radius: f64, fill: RGBColor, edge: RGBColor) {
+fn marker(canvas: &Canvas, series: usize, (x, y): Place, radius: f64, fill: impl Color, edge: RGBColor) {
     let (corners, turn, growth) =
         [(14, 0.0, 1.0), (4, 0.5, 1.2), (3, 0.0, 1.35), (4, 0.0, 1.3), (3, 0.5, 1.35), (5, 0.0, 1.1)][series % 6];
     let corner = |at: i32| {
@@ -76,32 +84,10 @@ fn marker(canvas: &Canvas, series: usize, (x, y): Place, radius: f64, fill: RGBC
 }
 
 /// A filled marker is a measurement; an open one is the model's.
-fn point_marker(canvas: &Canvas, series: usize, point: &Point, place: Place, radius: f64) {
+pub fn point_marker(canvas: &Canvas, series: usize, point: &Point, place: Place, radius: f64) {
     let (fill, edge) =
         if point.basis == Some(Basis::Measured) { (colour(series), INK) } else { (WHITE, colour(series)) };
     marker(canvas, series, place, radius, fill, edge);
-}
-
-/// A filled box, with a hatching of its own so that it survives grey-scale printing.
-fn bar(canvas: &Canvas, series: usize, (left, top): Place, (right, bottom): Place) {
-    canvas.rectangle((left, top), (right, bottom), colour(series));
-    let (slant, height) = ([None, Some(1.0), None, Some(-1.0), Some(0.0), Some(0.5)][series % 6], bottom - top);
-    let shifts = slant
-        .into_iter()
-        .chain((series % 6 == 2).then_some([1.0, -1.0]).into_iter().flatten())
-        .map(|slant| slant * height);
-    for shift in shifts {
-        for start in (0..)
-            .map(|step| left - shift.max(0.0) + 3.5 * f64::from(step))
-            .take_while(|start| start + shift.min(0.0) < right)
-        {
-            let [a, b] = [left, right].map(|edge| {
-                if shift == 0.0 { f64::from(edge == right) } else { ((edge - start) / shift).clamp(0.0, 1.0) }
-            });
-            canvas.line(&[a, b].map(|share| (start + shift * share, bottom - height * share)), WHITE.mix(0.7), 0.4);
-        }
-    }
-    canvas.line(&[(left, top), (right, top), (right, bottom), (left, bottom), (left, top)], INK, 0.3);
 }
 
 fn is_unsupported(point: &Point) -> bool {
@@ -115,20 +101,22 @@ pub fn legend(view: &View) -> Vec<(Key, String)> {
         ChartKind::Scatter => Key::Marker,
         _ => Key::Bar,
     };
-    let named = view.series.iter().enumerate().filter(|(_, series)| !series.name.is_empty());
+    let named = view.series.iter().enumerate().filter(|(_, series)| !series.name.is_empty() && !series.is_hidden);
     let is_line = view.kind == ChartKind::Line;
     let extras = [
         (
             Key::Measured,
             "measured",
-            (is_line || view.kind == ChartKind::Scatter) && points().any(|point| point.basis == Some(Basis::Measured)),
+            (is_line || view.kind == ChartKind::Scatter) && points().any(|point| point.basis == Some(Basis::Measured))
+                || view.series.iter().any(|series| !series.measured.is_empty()),
         ),
         (Key::Interval, "90% interval", is_line && points().any(|point| point.low.is_some())),
+        (Key::Whisker, "90% interval", view.kind == ChartKind::Bars && points().any(|point| point.low.is_some())),
         (Key::Unsupported, "beyond measurements", is_line && points().any(is_unsupported)),
         (Key::Front, "Pareto front", points().any(|point| point.on_front)),
     ];
     let extras = extras.into_iter().filter(|extra| extra.2).map(|(key, text, _)| (key, text.to_string()));
-    named.map(|(at, series)| (key(at), series.name.clone())).chain(extras).collect()
+    named.map(|(at, series)| (key(at), series.label.clone())).chain(extras).collect()
 }
 
 pub const KEY_WIDTH: f64 = 13.0;
@@ -145,10 +133,11 @@ pub fn draw_key(canvas: &Canvas, key: Key, (left, y): Place) {
         Key::Bar(series) => bar(canvas, series, (left, y - 3.0), (right, y + 3.0)),
         Key::Measured => marker(canvas, 0, middle, 2.4, GREY, INK),
         Key::Interval => canvas.rectangle((left, y - 2.5), (right, y + 2.5), GREY.mix(0.25)),
+        Key::Whisker => canvas.line(&[(middle.0, y - 3.5), (middle.0, y + 3.5)], INK, 0.6),
         Key::Unsupported => canvas.dashed((left, y), (right, y), GREY, 1.0),
         Key::Front => {
             canvas.line(&[(left, y), (right, y)], INK, 0.6);
-            marker(canvas, 0, middle, 3.4, WHITE, INK);
+            marker(canvas, 0, middle, 3.0, WHITE, INK);
         }
     }
 }
@@ -175,12 +164,11 @@ pub fn lines(canvas: &Canvas, view: &View, plot: &Plot) {
                 false => canvas.line(&[at(&pair[0]), at(&pair[1])], colour(index), 1.0),
             }
         }
+        // A measurement is the larger and lies beneath, so that both show.
+        series.measured.iter().for_each(|point| point_marker(canvas, index, point, at(point), 2.8));
         for point in series.points.iter().step_by(series.points.len().div_ceil(20).max(1)) {
             point_marker(canvas, index, point, at(point), 1.7);
         }
-    }
-    for (index, series) in view.series.iter().enumerate() {
-        series.measured.iter().for_each(|point| point_marker(canvas, index, point, at(point), 2.4));
     }
 }
 
@@ -195,34 +183,24 @@ pub fn scatter(canvas: &Canvas, view: &View, plot: &Plot) {
     points()
         .filter(|(_, p)| !p.on_front)
         .for_each(|(index, point)| point_marker(canvas, index, point, plot.place(point.x, point.y), 1.6));
-    if view.is_one_front {
-        canvas.line(&front, INK, 0.6);
-    }
-    front.iter().for_each(|&place| marker(canvas, 0, place, 3.4, WHITE, INK));
+    canvas.line(&view.stairs.iter().map(|&[x, y]| plot.place(x, y)).collect::<Vec<_>>(), INK, 0.6);
+    front.iter().for_each(|&place| marker(canvas, 0, place, 3.0, WHITE.mix(0.0), INK));
     points()
         .filter(|(_, p)| p.on_front)
         .for_each(|(index, point)| point_marker(canvas, index, point, plot.place(point.x, point.y), 1.6));
 }
 
-/// The end of each bar, with its parts stacked.
-pub fn bar_ends(view: &View) -> Vec<f64> {
-    (0..view.y.labels.len()).map(|bar| view.series.iter().map(|series| series.points[bar].x).sum()).collect()
-}
-
-pub fn bars(canvas: &Canvas, view: &View, plot: &Plot) {
-    for (row, end) in bar_ends(view).into_iter().enumerate() {
-        let (mut start, y) = (0.0, row as f64);
-        for (index, series) in view.series.iter().enumerate().filter(|(_, series)| series.points[row].x > 0.0) {
-            bar(canvas, index, plot.place(start, y - 0.33), plot.place(start + series.points[row].x, y + 0.33));
-            start += series.points[row].x;
-        }
-        let (x, y) = plot.place(end, y);
-        let rounded = if view.kind == ChartKind::Importance {
-            (10.0 * end).round() / 10.0
+pub fn limits(canvas: &Canvas, view: &View, plot: &Plot) {
+    let ((left, top), (right, bottom)) = (plot.top_left, plot.bottom_right);
+    for limit in &view.limits {
+        let (x, y) = plot.place(limit.value, limit.value);
+        if limit.is_on_x {
+            canvas.dashed((x, top), (x, bottom), GREY, 0.6);
+            canvas.upright_text(&limit.label, (x - 4.0, top + 2.0 + text_width(&limit.label, 6.0) / 2.0), 6.0);
         } else {
-            format!("{end:.2e}").parse().unwrap_or(end)
-        };
-        canvas.text(&short(rounded), (x + 2.0, y), 6.5, HPos::Left, INK);
+            canvas.dashed((left, y), (right, y), GREY, 0.6);
+            canvas.text(&limit.label, (left + 2.0, y + 4.5), 6.0, HPos::Left, INK);
+        }
     }
 }
 
@@ -235,12 +213,15 @@ pub fn cells(canvas: &Canvas, view: &View, plot: &Plot, colours: &Scale) {
         );
         // A slight overlap keeps viewers from showing seams.
         canvas.rectangle(from, (to.0 + 0.15, to.1 + 0.15), heat(colours.share(z)));
-        if to.0 - from.0 > 22.0 && to.1 - from.1 > 8.0 {
-            let text = short(format!("{z:.2e}").parse().unwrap_or(z));
+        let has_room = to.0 - from.0 > 22.0 && to.1 - from.1 > 8.0;
+        let value = if has_room { with_commas(&short(format!("{z:.2e}").parse().unwrap_or(z))) } else { String::new() };
+        let (text, size) =
+            (value + if point.is_second_best { " ×" } else { "" }, (1.5 * (to.1 - from.1).min(to.0 - from.0)).min(6.0));
+        if !text.is_empty() {
             canvas.text(
-                &text,
+                text.trim(),
                 plot.place(point.x, point.y),
-                6.0,
+                size,
                 HPos::Center,
                 if colours.share(z) < 0.55 { WHITE } else { INK },
             );

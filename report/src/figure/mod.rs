@@ -1,6 +1,8 @@
 //! Figures for papers. plotters draws one SVG; PNG and PDF are rendered from it with the embedded font.
 
+mod bars;
 mod canvas;
+mod clip;
 mod encode;
 mod labels;
 mod layout;
@@ -30,7 +32,7 @@ pub fn render(view: &View, query: &ChartQuery, format: FigureFormat) -> Result<V
     } else if title.chars().count() > limits::NAME_LENGTH {
         return Err(Invalid::new("title", format!("may have at most {} characters", limits::NAME_LENGTH)).into());
     }
-    let drawing = layout::draw(view, query.size, title)?;
+    let drawing = layout::draw(view, query.size, title, if query.no_note { "" } else { &view.note })?;
     let description = view.provenance.sentence();
     match format {
         FigureFormat::Svg => Ok(encode::svg(&drawing, &description).into_bytes()),

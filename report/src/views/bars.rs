@@ -1,12 +1,16 @@
-//! The views drawn as bars: where the time goes, and how much each parameter matters.
+//! The views drawn as bars: where the time goes, series side by side, and how much each parameter matters.
 
 use super::frame::{Bins, Frame};
-use super::{Aggregate, Axis, Point, Series, View};
-use crate::Result;
+use super::{Aggregate, Axis, ChartQuery, Point, ScaleChoice, Series, View};
 use crate::results::Part;
-use socsweep_model::{Invalid, Role};
+use crate::{Result, words};
+use socsweep_model::text::readable;
+use socsweep_model::validation::extent;
+use socsweep_model::{Invalid, Role, Schema};
 
 const MOST_BARS: usize = 24;
+/// Bars that differ by more than this factor are drawn as shares.
+const CRUSHING: f64 = 5.0;
 const IMPORTANCE_BINS: usize = 16;
 
 pub fn breakdown(mut frame: Frame) -> Result<View> {
@@ -35,8 +39,9 @@ pub fn breakdown(mut frame: Frame) -> Result<View> {
         };
         Series {
             name: schema.columns[part].label.clone(),
+            label: schema.columns[part].label.clone(),
             points: rows.iter().enumerate().map(point).collect(),
-            measured: Vec::new(),
+            ..Series::default()
         }
     };
     let series = parts
@@ -45,12 +50,39 @@ pub fn breakdown(mut frame: Frame) -> Result<View> {
         .map(of_part)
         .filter(|series| series.points.iter().any(|point| point.x > 0.0))
         .collect();
-    let x = Axis { name: schema.columns[main].name.clone(), title: schema.columns[main].title(), ..Axis::default() };
-    Ok(frame.finish(
-        x,
-        Axis { name: "design".into(), labels: bars.iter().map(|bar| bar.name.clone()).collect(), ..Axis::default() },
-        series,
-    ))
+    let (shortest, longest) = extent(bars.iter().map(|bar| bar.points[0].y));
+    let has_own_scale = frame.query.xscale == ScaleChoice::Linear || frame.query.xmin.or(frame.query.xmax).is_some();
+    let (is_shares, total) = (longest > CRUSHING * shortest && !has_own_scale, &schema.columns[main]);
+    let title = if is_shares { format!("Share of {} (%)", words::mid_sentence(&total.label)) } else { total.title() };
+    let x = Axis { name: total.name.clone(), title, unit: total.unit.clone(), ..Axis::default() };
+    let (labels, words) = bars.into_iter().map(|bar| (bar.name, bar.label)).unzip();
+    Ok(View { is_shares, ..frame.finish(x, Axis { name: "design".into(), labels, words, ..Axis::default() }, series) })
+}
+
+/// Turns lines into a group of bars for each place on x.
+pub fn grouped(mut view: View, schema: &Schema, query: &ChartQuery) -> Result<View> {
+    let column = &schema.columns[schema.require("x", &view.x.name)?];
+    let places = column.swept.as_ref().map_or(&[][..], |swept| &swept.values);
+    for series in &mut view.series {
+        // A level line stands for a design to which x does not apply.
+        if series.points.len() == 2
+            && series.points[0].row_id.is_some()
+            && series.points[0].row_id == series.points[1].row_id
+        {
+            series.points = places.iter().map(|&x| Point { x, ..series.points[0].clone() }).collect();
+        }
+    }
+    let is_drawn = |place: &f64| view.series.iter().flat_map(|series| &series.points).any(|point| point.x == *place);
+    let drawn: Vec<f64> = places.iter().copied().filter(is_drawn).collect();
+    if places.is_empty() || drawn.len() > MOST_BARS || query.along.is_some() {
+        return Err(Invalid::new("x", format!("grouped bars need a parameter with at most {MOST_BARS} values")).into());
+    }
+    for points in view.series.iter_mut().flat_map(|series| [&mut series.points, &mut series.measured]) {
+        points.retain_mut(|point| drawn.iter().position(|x| *x == point.x).map(|at| point.x = at as f64).is_some());
+    }
+    let (labels, words) = drawn.iter().map(|&x| (readable(&column.value(x)), words::value(column, x))).unzip();
+    view.x = Axis { labels, words, log: false, ticks: Vec::new(), ..view.x };
+    Ok(view)
 }
 
 /// The count and the sum of some values.
@@ -108,7 +140,7 @@ pub fn importance(mut frame: Frame) -> Result<View> {
     let mut shares: Vec<(usize, f64)> = parameters.iter().copied().zip(tallies.iter().map(share)).collect();
     shares.sort_by(|a, b| b.1.total_cmp(&a.1));
     shares.truncate(MOST_BARS);
-    let of = format!("{}{}", if least > 0.0 { "log " } else { "" }, schema.columns[metric].name);
+    let of = format!("{}{}", if least > 0.0 { "log " } else { "" }, words::mid_sentence(&schema.columns[metric].label));
     frame.notes.push(format!(
         "The share of the variance of {of} that each parameter explains alone, over the designs that fit."
     ));
@@ -117,6 +149,7 @@ pub fn importance(mut frame: Frame) -> Result<View> {
     let y = Axis {
         name: "parameter".into(),
         labels: shares.iter().map(|(at, _)| schema.columns[*at].name.clone()).collect(),
+        words: shares.iter().map(|(at, _)| schema.columns[*at].label.clone()).collect(),
         ..Axis::default()
     };
     Ok(frame.finish(x, y, vec![Series { points, ..Series::default() }]))

@@ -2,13 +2,17 @@
 
 use super::{Aggregate, Axis, ChartQuery, Point, Series, View};
 use crate::results::{Part, direction_word};
+use crate::words::{self, mid_sentence};
 use crate::{Result, Results, RowId, Selection, listed};
 use rustc_hash::FxHashMap;
+use socsweep_model::expr::Expression;
 use socsweep_model::text::readable;
-use socsweep_model::{Basis, Column, Invalid, Kind, Objective, Role, Schema};
+use socsweep_model::{Basis, Column, Invalid, Kind, Objective, Record, Role, Schema};
 
 /// More series than this cannot be told apart.
 pub const MOST_SERIES: usize = 12;
+/// More points than this do not say which designs they are.
+pub const MOST_NAMED: usize = 2_000;
 
 pub struct Frame<'a> {
     pub results: &'a Results<'a>,
@@ -73,6 +77,11 @@ impl<'a> Bins<'a> {
         }
     }
 
+    /// Where a bin of equal width begins.
+    pub fn edge(&self, bin: usize) -> f64 {
+        self.low + bin as f64 * self.width
+    }
+
     pub fn middle(&self, bin: usize) -> f64 {
         self.values.get(bin).copied().unwrap_or(self.low + (bin as f64 + 0.5) * self.width)
     }
@@ -90,11 +99,15 @@ impl<'a> Frame<'a> {
                 .pins
                 .push((at, schema.columns[at].cell(&value.into()).map_err(|message| Invalid::new("fix", message))?));
         }
-        let notes = selection
-            .conditions
-            .iter()
-            .map(|condition| format!("Where {}.", condition.text.replace("==", "=")))
-            .collect();
+        let described = |condition: &Expression| {
+            let is_optional = |&at: &usize| !schema.columns[at].applies_when.is_empty();
+            let passes_others = condition.parameters_only
+                && condition.reads.iter().any(is_optional)
+                && !query.filter.concat().contains("has(");
+            let others = if passes_others { ", if it applies" } else { "" };
+            format!("Where {}{others}.", words::condition(schema, &condition.text, &condition.reads))
+        };
+        let notes = selection.conditions.iter().map(described).collect();
         Ok(Self { results, schema, query, selection, notes })
     }
 
@@ -134,6 +147,9 @@ impl<'a> Frame<'a> {
                 .into_iter()
                 .collect());
         };
+        if names.trim() == "none" && self.schema.position("none").is_none() {
+            return Ok(Vec::new());
+        }
         let column = |name: &String| match self.schema.require("series", name)? {
             at if self.schema.columns[at].kind == Kind::Text => {
                 Err(Invalid::new("series", format!("`{name}` is free text")).into())
@@ -143,17 +159,23 @@ impl<'a> Frame<'a> {
         listed(Some(names)).iter().take(self.schema.columns.len()).map(column).collect()
     }
 
-    pub fn series_name(&self, columns: &[usize], cells: &[f64]) -> String {
-        let part = |(&at, &cell): (&usize, &f64)| {
-            let column = &self.schema.columns[at];
-            match column.kind {
-                Kind::Choice => readable(&column.value(cell)),
-                Kind::Boolean if cell == 0.0 => format!("no {}", mid_sentence(&column.label)),
-                Kind::Boolean => mid_sentence(&column.label),
-                _ => format!("{} {}", mid_sentence(&column.label), readable(&column.value(cell))),
-            }
-        };
-        columns.iter().zip(cells).filter(|(_, cell)| !cell.is_nan()).map(part).collect::<Vec<_>>().join(", ")
+    /// The series of the rows that have these cells, with its name and its label.
+    pub fn empty_series(&self, columns: &[usize], cells: &[f64]) -> Series {
+        let [name, label] = [|column: &Column, cell| readable(&column.value(cell)), words::value].map(
+            |spelt: fn(&Column, f64) -> String| {
+                let part = |(&at, &cell): (&usize, &f64)| {
+                    let column = &self.schema.columns[at];
+                    match column.kind {
+                        Kind::Choice => spelt(column, cell),
+                        Kind::Boolean if cell == 0.0 => format!("no {}", mid_sentence(&column.label)),
+                        Kind::Boolean => mid_sentence(&column.label),
+                        _ => format!("{} {}", mid_sentence(&column.label), spelt(column, cell)),
+                    }
+                };
+                columns.iter().zip(cells).filter(|(_, cell)| !cell.is_nan()).map(part).collect::<Vec<_>>().join(", ")
+            },
+        );
+        Series { name, label, ..Series::default() }
     }
 
     /// The swept parameters of a role that are neither shown, nor held, nor set by a filter.
@@ -165,38 +187,7 @@ impl<'a> Frame<'a> {
     /// Holds the free parameters of the problem at the selected problem nearest the defaults, or else the largest.
     pub fn hold_problem(&mut self, shown: &[usize]) -> Result<()> {
         let free = self.free(Role::Problem, shown);
-        let defaults: Vec<f64> = free
-            .iter()
-            .map(|&at| self.schema.columns[at].cell(&self.schema.columns[at].default).unwrap_or(f64::NAN))
-            .collect();
-        let rank = |cell: f64, default: f64| if cell == default { f64::INFINITY } else { cell };
-        let of_part = |part: Part| {
-            let mut part = part;
-            let mut ranks = Vec::new();
-            for (&at, &default) in free.iter().zip(&defaults) {
-                let cells = part.column(at);
-                let top = cells.iter().map(|&cell| rank(cell, default)).fold(f64::NAN, f64::max);
-                let mut kept = cells.iter().map(|&cell| top.is_nan() || rank(cell, default) == top);
-                part.rows.retain(|_| kept.next() == Some(true));
-                ranks.push(top);
-            }
-            ranks
-        };
-        let mut best: Vec<f64> = Vec::new();
-        if !free.is_empty() {
-            self.results.fold(&self.selection, of_part, |ranks| {
-                if ranks > best {
-                    best = ranks;
-                }
-            })?;
-        }
-        let held = free
-            .iter()
-            .zip(best)
-            .zip(defaults)
-            .map(|((&at, rank), default)| (at, if rank.is_infinite() { default } else { rank }));
-        self.selection.pins.extend(held.filter(|pin| !pin.1.is_nan()));
-        Ok(())
+        crate::problem::hold_default(self.results, &mut self.selection, &free)
     }
 
     /// Holds the problem unless a mean is asked for, and groups the rows by `keys`. Says what was aggregated.
@@ -233,7 +224,7 @@ impl<'a> Frame<'a> {
         })?;
         if groups.values().any(|group| group.count > 1) {
             let free = [self.free(Role::Design, shown), self.free(Role::Problem, shown)].concat();
-            let names: Vec<&str> = free.iter().map(|&at| self.schema.columns[at].name.as_str()).collect();
+            let names: Vec<String> = free.iter().map(|&at| mid_sentence(&self.schema.columns[at].label)).collect();
             let over = if names.is_empty() { "neighbouring values".into() } else { names.join(", ") };
             let better =
                 if is_mean { String::new() } else { format!(": {} is better", self.direction(objective.column)) };
@@ -244,9 +235,13 @@ impl<'a> Frame<'a> {
         Ok(groups)
     }
 
-    /// Which way a metric is taken to be better, as in `higher fmax_mhz`.
+    /// Which way a metric is taken to be better, as in `higher clock`.
     pub fn direction(&self, column: usize) -> String {
-        format!("{} {}", direction_word(self.schema.objective(column)), self.schema.columns[column].name)
+        format!(
+            "{} {}",
+            direction_word(self.schema.objective(column)),
+            mid_sentence(&self.schema.columns[column].label)
+        )
     }
 
     /// The points of the given rows, sorted into series.
@@ -272,18 +267,40 @@ impl<'a> Frame<'a> {
             ..Point::at(cells[0], cells[1])
         };
         let of_rows = |rows: &[(Vec<f64>, RowId)]| Series {
-            name: self.series_name(series, &rows[0].0[4..]),
             points: rows.iter().map(point).collect(),
-            measured: Vec::new(),
+            ..self.empty_series(series, &rows[0].0[4..])
         };
         let all: Vec<Series> = rows.chunk_by(|a, b| order(&a.0[4..], &b.0[4..]).is_eq()).map(of_rows).collect();
         if all.len() <= most { Ok(all) } else { Err(too_many_series()) }
     }
 
-    pub fn finish(self, x: Axis, y: Axis, series: Vec<Series>) -> View {
-        let held = |&(at, cell): &(usize, f64)| {
-            format!("{} = {}", self.schema.columns[at].name, readable(&self.schema.columns[at].value(cell)))
+    /// Says which design each point is.
+    pub fn name_designs<'p>(&self, points: impl Iterator<Item = &'p mut Point>) -> Result<()> {
+        let points: Vec<&mut Point> = points.filter(|point| point.row_id.is_some()).take(MOST_NAMED).collect();
+        let ids: Vec<RowId> = points.iter().filter_map(|point| point.row_id).collect();
+        let columns = self.schema.varying(Role::Design);
+        if columns.is_empty() {
+            return Ok(());
+        }
+        for (point, cells) in points.into_iter().zip(self.results.cells(&ids, &columns)?) {
+            let given = columns.iter().zip(cells).filter(|(_, cell)| !cell.is_nan());
+            point.design = given.map(|(&at, cell)| words::setting(&self.schema.columns[at], cell)).collect();
+        }
+        Ok(())
+    }
+
+    /// The problem's parameters that have one value throughout the view.
+    fn problem(&self) -> Record {
+        let held = |(at, column): (usize, &Column)| {
+            let only = column.swept.as_ref().filter(|swept| swept.count == 1).map(|swept| swept.min);
+            let cell = self.selection.pins.iter().find(|pin| pin.0 == at).map(|pin| pin.1).or(only)?;
+            (column.role == Role::Problem).then(|| (column.name.clone(), column.value(cell)))
         };
+        self.schema.parameters().iter().enumerate().filter_map(held).collect()
+    }
+
+    pub fn finish(self, x: Axis, y: Axis, series: Vec<Series>) -> View {
+        let held = |&(at, cell): &(usize, f64)| words::setting(&self.schema.columns[at], cell);
         let held: Vec<String> = self.selection.pins.iter().map(held).collect();
         let has =
             |basis: &Basis| series.iter().flat_map(|series| &series.points).any(|point| point.basis == Some(*basis));
@@ -302,6 +319,10 @@ impl<'a> Frame<'a> {
             z: None,
             series,
             is_one_front: false,
+            stairs: Vec::new(),
+            limits: Vec::new(),
+            is_shares: false,
+            problem: self.problem(),
             note: notes.join(" "),
             provenance: self.results.provenance.clone(),
         }
@@ -310,12 +331,4 @@ impl<'a> Frame<'a> {
 
 pub fn too_many_series() -> crate::Error {
     Invalid::new("series", "gives too many series to tell apart; choose other parameters or add a filter").into()
-}
-
-/// A label with a small first letter, unless it starts with an abbreviation.
-fn mid_sentence(label: &str) -> String {
-    match label.split_at_checked(1) {
-        Some((first, rest)) if rest.starts_with(char::is_lowercase) => first.to_lowercase() + rest,
-        _ => label.into(),
-    }
 }

@@ -48,6 +48,7 @@ pub fn lines(mut frame: Frame, measured: &[Record]) -> Result<View> {
     } else {
         overlay::add(&frame, measured, [x, y], &series_columns, &mut series);
     }
+    frame.name_designs(series.iter_mut().flat_map(|series| &mut series.points))?;
     // A design to which the axis does not apply, such as `arm` against block size, is a level line across it.
     let ends = schema.columns[x].swept.as_ref().map_or(Vec::new(), |swept| vec![swept.min, swept.max]);
     for series in &mut series {

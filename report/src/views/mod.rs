@@ -1,76 +1,24 @@
 //! The data of charts, reduced to what can be drawn. Figures and the dashboard draw the same views.
 
+mod adjust;
 mod bars;
 mod frame;
 mod heatmap;
 mod lines;
 mod overlay;
 pub mod parallel;
+mod query;
 mod scatter;
 
+pub use query::{Aggregate, ChartKind, ChartQuery, ScaleChoice, Size};
 pub use socsweep_model::known_measurements;
 
 use crate::export::csv_text;
-use crate::{Provenance, Result, Results, RowId};
-use serde::{Deserialize, Serialize};
+use crate::{Provenance, Result, Results, RowId, words};
+use serde::Serialize;
 use socsweep_model::text::plain;
 use socsweep_model::{Basis, Column, Record};
-use utoipa::{IntoParams, ToSchema};
-
-macro_rules! options {
-    ($name:ident { $(#[$first_doc:meta])* $first:ident $(, $other:ident)* }) => {
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-        #[serde(rename_all = "snake_case")]
-        pub enum $name { #[default] $first $(, $other)* }
-    };
-}
-options!(ChartKind { Line, Scatter, Heatmap, Breakdown, Importance });
-options!(ScaleChoice { Auto, Linear, Log });
-options!(Aggregate { Best, Mean });
-options!(Size { Single, Double });
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct ChartQuery {
-    #[param(inline)]
-    pub kind: ChartKind,
-    pub x: Option<String>,
-    pub y: Option<String>,
-    /// The metric that colours a heat map.
-    pub z: Option<String>,
-    /// The parameter that a line follows when `x` is a metric.
-    pub along: Option<String>,
-    /// Parameters that tell lines, markers or bars apart, separated by commas.
-    pub series: Option<String>,
-    /// Parameters to hold, as `hidden1=64,hidden2=32`.
-    pub fix: Option<String>,
-    /// Conditions such as `alms <= 80%`; all must hold.
-    pub filter: Vec<String>,
-    /// Metrics of the chart for which lower is better, separated by commas.
-    pub minimize: Option<String>,
-    /// Those for which higher is better.
-    pub maximize: Option<String>,
-    /// What to do with rows that share a place: the best design of one problem, or the mean of all rows.
-    #[param(inline)]
-    pub aggregate: Aggregate,
-    /// A scatter shows one problem unless this is set.
-    pub all_problems: bool,
-    /// Parameters with which a scatter labels its front, separated by commas; `all` is every one that varies.
-    pub label: Option<String>,
-    /// Another sweep, whose measured rows are marked on a line chart.
-    pub with: Option<i64>,
-    #[param(inline)]
-    pub xscale: ScaleChoice,
-    #[param(inline)]
-    pub yscale: ScaleChoice,
-    /// One column of a paper (3.5 in) or two (7.16 in).
-    #[param(inline)]
-    pub size: Size,
-    /// Of a PNG, from 50 to 1200; the default is 300.
-    pub dpi: Option<u32>,
-    pub title: Option<String>,
-}
+use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Default, Serialize, ToSchema)]
 pub struct Axis {
@@ -79,6 +27,13 @@ pub struct Axis {
     pub log: bool,
     /// For an axis of categories, the label of position 0, 1, 2...
     pub labels: Vec<String>,
+    /// The same as they are shown, such as `Kernel + tanh` for `kernel_tanh`.
+    pub words: Vec<String>,
+    pub unit: String,
+    /// The user's own ends and decimal places.
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub decimals: Option<u8>,
     /// A few swept values, which make better ticks than round numbers.
     pub ticks: Vec<f64>,
 }
@@ -98,23 +53,53 @@ pub struct Point {
     /// The values of the parameters that the query names under `label`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    /// The design's parameters, in words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub design: Vec<String>,
+    /// In a heat map: a better design for this cell does not fit.
+    pub is_second_best: bool,
+}
+
+/// A capacity or a constraint, as a line across the chart.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Limit {
+    pub is_on_x: bool,
+    pub value: f64,
+    pub label: String,
 }
 
 impl Point {
     fn at(x: f64, y: f64) -> Self {
-        Self { x, y, low: None, high: None, z: None, basis: None, on_front: false, row_id: None, label: None }
+        Self {
+            x,
+            y,
+            low: None,
+            high: None,
+            z: None,
+            basis: None,
+            on_front: false,
+            row_id: None,
+            label: None,
+            design: Vec::new(),
+            is_second_best: false,
+        }
     }
 }
 
 #[derive(Debug, Clone, Default, Serialize, ToSchema)]
 pub struct Series {
     pub name: String,
+    /// The name as it is shown.
+    pub label: String,
+    /// A hidden series has no points.
+    pub is_hidden: bool,
     pub points: Vec<Point>,
     /// Measurements from outside the sweep.
     pub measured: Vec<Point>,
 }
 
-/// Bars lie along `x`, one for each label of `y`, with a series for each stacked part.
+/// Stacked bars lie along `x`, one for each label of `y`, with a series for each part. Grouped bars stand on `x`.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct View {
     pub kind: ChartKind,
@@ -124,6 +109,14 @@ pub struct View {
     pub series: Vec<Series>,
     /// The front belongs to one problem, so its points can be joined.
     pub is_one_front: bool,
+    /// The corners of the staircase that joins them.
+    pub stairs: Vec<[f64; 2]>,
+    pub limits: Vec<Limit>,
+    /// The bars differ so much in length that each is drawn as shares of its own total.
+    pub is_shares: bool,
+    /// The parameters of the problem that have one value throughout.
+    #[schema(value_type = Object)]
+    pub problem: Record,
     /// How parameters off the axes were fixed or aggregated, and what the numbers rest on.
     pub note: String,
     pub provenance: Provenance,
@@ -132,13 +125,16 @@ pub struct View {
 /// `measured` are records to mark on a line chart where they match it.
 pub fn view(results: &Results, query: &ChartQuery, measured: &[Record]) -> Result<View> {
     let frame = frame::Frame::new(results, query)?;
-    match query.kind {
+    let mut view = match query.kind {
+        ChartKind::Bars => bars::grouped(lines::lines(frame, measured)?, results.schema, query),
         ChartKind::Line => lines::lines(frame, measured),
         ChartKind::Scatter => scatter::scatter(frame),
         ChartKind::Heatmap => heatmap::heatmap(frame),
         ChartKind::Breakdown => bars::breakdown(frame),
         ChartKind::Importance => bars::importance(frame),
-    }
+    }?;
+    view.adjust(results.schema, query)?;
+    Ok(view)
 }
 
 impl Axis {
@@ -159,7 +155,10 @@ impl Axis {
             title: column.title(),
             log: wants_log && low > 0.0 && labels.is_empty(),
             ticks: if swept.len() <= 8 && labels.is_empty() { swept.to_vec() } else { Vec::new() },
+            words: (0..labels.len()).map(|at| words::value(column, at as f64)).collect(),
             labels,
+            unit: column.unit.clone(),
+            ..Self::default()
         }
     }
 
@@ -169,6 +168,22 @@ impl Axis {
 }
 
 impl View {
+    /// The title and the note, as a LaTeX caption.
+    pub fn to_caption(&self, title: Option<&str>) -> String {
+        let usual = match &self.z {
+            Some(z) => format!(
+                "{} by {} and {}",
+                z.title,
+                words::mid_sentence(&self.x.title),
+                words::mid_sentence(&self.y.title)
+            ),
+            None if self.y.title.is_empty() => self.x.title.clone(),
+            None => format!("{} against {}", self.y.title, words::mid_sentence(&self.x.title)),
+        };
+        let text = format!("{}. {}", title.unwrap_or(&usual).trim_end_matches('.'), self.note);
+        format!("\\caption{{{}}}\n", crate::export::latex_text(&text))
+    }
+
     /// The plotted points.
     pub fn to_csv(&self) -> String {
         let names = [&self.x.name, &self.y.name, self.z.as_ref().map_or(&"z".to_string(), |z| &z.name)]

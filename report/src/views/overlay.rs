@@ -25,10 +25,11 @@ pub fn add(frame: &Frame, records: &[Record], [x, y]: [usize; 2], series_columns
             && frame.selection.pins.iter().all(|&(at, value)| cells[at] == value || cells[at].is_nan())
             && frame.selection.conditions.iter().all(|condition| condition.holds(&cells));
         if belongs && cells[x].is_finite() && cells[y].is_finite() {
-            let name =
-                frame.series_name(series_columns, &series_columns.iter().map(|&at| cells[at]).collect::<Vec<_>>());
+            let own =
+                frame.empty_series(series_columns, &series_columns.iter().map(|&at| cells[at]).collect::<Vec<_>>());
+            let name = own.name.clone();
             if series.len() < MOST_SERIES && series.iter().all(|series| series.name != name) {
-                series.push(Series { name: name.clone(), ..Series::default() });
+                series.push(own);
             }
             if let Some(series) = series.iter_mut().find(|series| series.name == name) {
                 series.measured.push(Point { basis: Some(Basis::Measured), ..Point::at(cells[x], cells[y]) });

@@ -1,15 +1,15 @@
 //! Two metrics against each other, thinned to what a picture can show, with every Pareto point kept.
 
-use super::frame::{Frame, MOST_SERIES, too_many_series};
+use super::frame::{Frame, MOST_NAMED, MOST_SERIES, too_many_series};
 use super::{Axis, Series, View};
 use crate::results::Part;
-use crate::{Result, RowId, pareto};
+use crate::{Result, RowId, pareto, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 use socsweep_model::error::unknown;
 use socsweep_model::schema::position;
-use socsweep_model::text::{grouped, readable};
+use socsweep_model::text::grouped;
 use socsweep_model::validation::extent;
-use socsweep_model::{Invalid, Role};
+use socsweep_model::{Invalid, Objective, Role};
 
 /// Off the front, one row is kept in each cell of a grid with this side.
 const GRID: f64 = 100.0;
@@ -35,14 +35,37 @@ fn label_front(frame: &mut Frame, series: &mut [Series]) -> Result<()> {
         frame.notes.push(format!("A front of over {MOST_LABELS} points is not labelled."));
     } else if !columns.is_empty() {
         let ids: Vec<RowId> = front.iter().filter_map(|point| point.row_id).collect();
-        for (point, cells) in front.iter_mut().zip(frame.results.cells(&ids, &columns)?) {
-            let values = columns.iter().zip(cells).map(|(&at, cell)| readable(&schema.columns[at].value(cell)));
-            point.label = Some(values.collect::<Vec<_>>().join("/"));
+        let rows = frame.results.cells(&ids, &columns)?;
+        // What the whole front shares is said once.
+        let differs =
+            |at: &usize| rows.len() < 2 || rows.iter().any(|row| row[*at].to_bits() != rows[0][*at].to_bits());
+        let (own, shared): (Vec<usize>, Vec<usize>) =
+            (0..columns.len()).partition(|at| asked.trim() != "all" || differs(at));
+        let column = |at: &usize| &schema.columns[columns[*at]];
+        for (point, cells) in front.iter_mut().zip(&rows) {
+            point.label = Some(own.iter().map(|at| words::value(column(at), cells[*at])).collect::<Vec<_>>().join("/"));
         }
-        let names: Vec<&str> = columns.iter().map(|&at| schema.columns[at].label.as_str()).collect();
-        frame.notes.push(format!("Labels: {}.", names.join("/")));
+        let names: Vec<&str> = own.iter().map(|at| column(at).label.as_str()).collect();
+        let given = shared.iter().filter(|at| !rows[0][**at].is_nan());
+        let rest: String = given.map(|at| format!("; {}", words::setting(column(at), rows[0][*at]))).collect();
+        frame.notes.push(format!("Labels: {}{rest}.", names.join("/")));
     }
     Ok(())
+}
+
+/// Between two neighbours on the front, nothing does better than the worse of each of their values.
+fn stairs(series: &[Series], hidden: &[String], objectives: [Objective; 2]) -> Vec<[f64; 2]> {
+    let shown = series.iter().filter(|series| !hidden.contains(&series.name));
+    let on_front = shown.flat_map(|series| &series.points).filter(|point| point.on_front);
+    let mut front: Vec<[f64; 2]> = on_front.map(|point| [point.x, point.y]).collect();
+    front.sort_by(|a, b| objectives[0].loss(a[0]).total_cmp(&objectives[0].loss(b[0])));
+    front.dedup();
+    front
+        .first()
+        .copied()
+        .into_iter()
+        .chain(front.windows(2).flat_map(|pair| [[pair[1][0], pair[0][1]], pair[1]]))
+        .collect()
 }
 
 pub fn scatter(mut frame: Frame) -> Result<View> {
@@ -108,6 +131,13 @@ pub fn scatter(mut frame: Frame) -> Result<View> {
         point.on_front = point.row_id.is_some_and(|id| on_front.contains(&id));
     }
     label_front(&mut frame, &mut series)?;
+    let points = series.iter_mut().flat_map(|series| &mut series.points);
+    frame.name_designs(points.filter(|point| point.on_front || ids.len() <= MOST_NAMED))?;
+    let stairs = if fronts.len() == 1 {
+        stairs(&series, &query.hide, [x, y].map(|at| schema.objective(at)))
+    } else {
+        Vec::new()
+    };
     let overlap = if ids.len() < total { ", overlapping ones drawn once" } else { "" };
     frame.notes.push(format!("{} designs that fit{overlap}.", grouped(total as u64)));
     frame.notes.push(format!("Better: {}, {}.", frame.direction(x), frame.direction(y)));
@@ -115,5 +145,5 @@ pub fn scatter(mut frame: Frame) -> Result<View> {
         frame.notes.push(format!("Each of {} problems has its own front.", grouped(fronts.len() as u64)));
     }
     let [x_axis, y_axis] = axes;
-    Ok(View { is_one_front: fronts.len() == 1, ..frame.finish(x_axis, y_axis, series) })
+    Ok(View { is_one_front: fronts.len() == 1, stairs, ..frame.finish(x_axis, y_axis, series) })
 }

@@ -11,7 +11,7 @@ use socsweep_report::views::{ChartQuery, View};
 use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
-    let data = Routes::new().routes(routes!(chart_json)).routes(routes!(chart_csv));
+    let data = Routes::new().routes(routes!(chart_json)).routes(routes!(chart_csv)).routes(routes!(caption));
     data.routes(routes!(chart_svg)).routes(routes!(chart_png)).routes(routes!(chart_pdf))
 }
 
@@ -33,6 +33,18 @@ async fn chart_csv(
         file_headers("text/csv; charset=utf-8", "attachment", id, "chart.csv"),
         app.engine.view(id, query).await?.to_csv(),
     ))
+}
+
+/// A figure's note, as a LaTeX caption
+#[utoipa::path(get, path = "/sweeps/{id}/chart.tex", params(("id" = i64, Path), ChartQuery),
+    responses((status = 200, description = "The caption", content_type = "application/x-tex")))]
+async fn caption(
+    State(app): Shared,
+    Path(id): Path<i64>,
+    Query(query): Query<ChartQuery>,
+) -> Result<impl IntoResponse> {
+    let caption = app.engine.view(id, query.clone()).await?.to_caption(query.title.as_deref());
+    Ok((file_headers("application/x-tex", "attachment", id, "caption.tex"), caption))
 }
 
 macro_rules! figure_route {

@@ -73,10 +73,11 @@ async fn session(State(app): Shared, headers: HeaderMap) -> Result<Json<Session>
     }))
 }
 
+/// It has no path, so the browser takes the folder of `/session` as it sees it, with any prefix that a proxy adds.
 fn cookie(value: &str, attributes: &str) -> impl IntoResponse + use<> {
     (
         StatusCode::NO_CONTENT,
-        [(header::SET_COOKIE, format!("{COOKIE_NAME}={value}; Path=/api; HttpOnly; SameSite=Strict{attributes}"))],
+        [(header::SET_COOKIE, format!("{COOKIE_NAME}={value}; HttpOnly; SameSite=Strict{attributes}"))],
     )
 }
 

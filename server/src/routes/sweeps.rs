@@ -17,6 +17,7 @@ use utoipa_axum::routes;
 pub fn routes() -> Routes {
     let lifecycle = Routes::new()
         .routes(routes!(submit, list))
+        .routes(routes!(convert))
         .routes(routes!(show, delete))
         .routes(routes!(cancel))
         .routes(routes!(resume))
@@ -41,6 +42,23 @@ async fn submit(State(app): Shared, headers: HeaderMap, Document(document): Docu
         [(header::LOCATION, format!("/api/v1/sweeps/{}", submitted.id))],
         Json(SweepState { notes: submission.plan.notes, ..app.engine.state(submitted.id).await? }),
     ))
+}
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+struct Converted {
+    #[schema(value_type = Object)]
+    document: serde_json::Value,
+    toml: String,
+}
+
+/// A sweep as both JSON and TOML, whether or not it is valid
+#[utoipa::path(post, path = "/convert", request_body(content((Object = "application/json"), (String = "application/toml"))),
+    responses((status = 200, description = "Both forms", body = Converted)))]
+async fn convert(Document(document): Document) -> Result<Json<Converted>> {
+    if !document.is_object() {
+        return Err(Invalid::new("body", "must be a table of keys and values").into());
+    }
+    Ok(Json(Converted { toml: socsweep_model::document::to_toml(&document), document }))
 }
 
 /// Check a sweep without storing it

@@ -18,7 +18,11 @@ pub fn routes() -> Routes {
 /// For each assumed figure of the device, the range over which the best design stays best
 #[utoipa::path(get, path = "/sweeps/{id}/sensitivity", params(("id" = i64, Path), SensitivityQuery),
     responses((status = 200, description = "The most decisive figure first", body = Sensitivity)))]
-async fn sensitivity(State(app): Shared, Path(id): Path<i64>, Query(query): Query<SensitivityQuery>) -> Result<Json<Sensitivity>> {
+async fn sensitivity(
+    State(app): Shared,
+    Path(id): Path<i64>,
+    Query(query): Query<SensitivityQuery>,
+) -> Result<Json<Sensitivity>> {
     Ok(Json(app.engine.sensitivity(id, query).await?))
 }
 

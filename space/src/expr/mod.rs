@@ -47,6 +47,11 @@ impl Expression {
         self.root.summands()
     }
 
+    /// Each column that it holds above or below a number, with that number.
+    pub fn bounds(&self) -> Vec<(usize, f64)> {
+        self.root.bounds()
+    }
+
     pub fn value(&self, cells: &[f64]) -> f64 {
         self.root.value(cells)
     }

@@ -86,6 +86,18 @@ impl Node {
         }
     }
 
+    pub fn bounds(&self) -> Vec<(usize, f64)> {
+        let Self::Binary(operator, a, b) = self else { return Vec::new() };
+        let is_order = matches!(operator, Operator::Less | Operator::AtMost | Operator::Greater | Operator::AtLeast);
+        match (&**a, &**b) {
+            _ if *operator == Operator::And => [a.bounds(), b.bounds()].concat(),
+            (Self::Cell(at), Self::Constant(bound)) | (Self::Constant(bound), Self::Cell(at)) if is_order => {
+                vec![(*at, *bound)]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub fn value(&self, cells: &[f64]) -> f64 {
         match self {
             Self::Constant(number) => *number,

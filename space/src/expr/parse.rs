@@ -276,6 +276,12 @@ impl Parser<'_> {
 
     fn call(&mut self, name: &str) -> Parsed<Term> {
         let terms = self.list(")")?;
+        if name == "has" {
+            let [Term::Choice(at) | Term::Number(Node::Cell(at)) | Term::Truth(Node::Cell(at))] = terms[..] else {
+                return Err("`has` takes the name of one column".into());
+            };
+            return Ok(Term::Truth(Node::Unary(|cell| f64::from(!cell.is_nan()), Box::new(Node::Cell(at)))));
+        }
         let mut arguments = terms.into_iter().map(|term| self.number(term)).collect::<Parsed<Vec<Node>>>()?;
         let fold = |operator, arguments: Vec<Node>| arguments.into_iter().reduce(|a, b| binary(operator, a, b));
         let node = match (name, FUNCTIONS.iter().find(|(known, _)| *known == name)) {
@@ -287,7 +293,7 @@ impl Parser<'_> {
             ("pow", _) => (arguments.len() == 2).then(|| fold(Operator::Power, arguments)).flatten(),
             ("if", _) => arguments.try_into().ok().map(Node::Choose),
             _ => {
-                let known = FUNCTIONS.iter().map(|(name, _)| *name).chain(["min", "max", "pow", "if"]);
+                let known = FUNCTIONS.iter().map(|(name, _)| *name).chain(["min", "max", "pow", "if", "has"]);
                 return Err(unknown("function", name, known));
             }
         };

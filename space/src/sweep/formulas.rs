@@ -51,14 +51,19 @@ impl Formulas {
         let mut columns = parameters.to_vec();
         for name in constants.iter().map(|constant| &constant.name) {
             if position(&columns, name).or(position(&metrics, name)).is_some() {
-                faults.push(format!("evaluator.constants.{name}"), "is also the name of a knob, a formula or a constant");
+                faults
+                    .push(format!("evaluator.constants.{name}"), "is also the name of a knob, a formula or a constant");
             }
             columns.push(Column::metric(name, name, ""));
         }
         let mut expressions = Vec::new();
         for ((name, text), metric) in texts.iter().zip(&metrics) {
             // A formula sees the formulas above it.
-            expressions.extend(faults.keep(Expression::formula(&format!("evaluator.formulas.{name}"), &plain(text), &columns)));
+            expressions.extend(faults.keep(Expression::formula(
+                &format!("evaluator.formulas.{name}"),
+                &plain(text),
+                &columns,
+            )));
             columns.push(metric.clone());
         }
         faults.into_result().map(|()| Self { constants, metrics, expressions })

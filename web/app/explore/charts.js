@@ -1,110 +1,71 @@
 // The views that the server aggregates, with their controls and downloads.
 
 import { change, designAddress } from "../address.js";
-import { API, call, query } from "../api.js";
+import { call, query } from "../api.js";
 import { alertBox, checkbox, h, select } from "../dom.js";
-import { choices, isParameter, metrics, show, swept, title } from "../format.js";
+import { choices, isParameter, metrics, named, swept } from "../format.js";
 import { viewChart } from "../view-chart.js";
+import { FIGURE_OPTIONS, NO_RANGES, figureOptions } from "./figure-options.js";
+import { defaultOrAny, directionOf, fixText, holders, holds, objectives } from "./view-state.js";
 
-const CHART_OPTIONS = [
-  "minimize",
-  "maximize",
-  "x",
-  "y",
-  "z",
-  "series",
-  "fix",
-  "aggregate",
-  "all_problems",
-  "with",
-  "xscale",
-  "yscale",
-];
+const CHART_OPTIONS = ["x", "y", "z", "series", "aggregate", "all_problems", "label", "with", "xscale", "yscale"];
 
-/** A list for each parameter off the axes, to hold it at one value.
- * @param {Exploration} exploration @param {(string | null | undefined)[]} shown */
-function holders({ schema, options }, shown) {
-  const held = new Map(
-    (options.get("fix") ?? "")
-      .split(",")
-      .filter(Boolean)
-      .map((pair) => /** @type {[string, string]} */ (pair.split("="))),
-  );
-  const holder = (/** @type {Column} */ column) => {
-    const values = (column.swept?.values ?? []).map(
-      (cell) => column.choices[cell] ?? (column.kind === "boolean" ? cell === 1 : cell),
-    );
-    const free = ["", column.role === "problem" ? "default" : "any"];
-    return select(
-      title(column),
-      [free, ...values.map((value) => [String(value), show(value)])],
-      held.get(column.name),
-      (value) => {
-        held.set(column.name, value);
-        change({
-          fix:
-            [...held]
-              .filter(([, kept]) => kept)
-              .map((pair) => pair.join("="))
-              .join(",") || null,
-        });
-      },
-    );
-  };
-  return swept(schema)
-    .filter((column) => column.swept?.values.length && !shown.includes(column.name))
-    .map(holder);
+/** The ranges and words of one metric would mislead on another, so a new axis starts without them.
+ * @param {string} label @param {string} key @param {(string | string[])[]} offered @param {string | null | undefined} chosen */
+function option(label, key, offered, chosen) {
+  const outdated = ["x", "y", "z"].includes(key) ? { ...NO_RANGES, [`${key}label`]: null } : {};
+  return select(label, offered, chosen, (value) => change({ ...outdated, [key]: value }));
 }
 
-/** @param {string} label @param {string} key @param {(string | string[])[]} offered @param {string | null | undefined} chosen */
-const option = (label, key, offered, chosen) => select(label, offered, chosen, (value) => change({ [key]: value }));
+/** A parameter that a chart shows is not also held.
+ * @param {Exploration} exploration @param {string} kind @param {View} [view] */
+function shownNames(exploration, kind, view) {
+  const axes = view ? [view.x.name, view.y.name] : [exploration.options.get("x"), exploration.options.get("y")];
+  return ["heatmap", "importance"].includes(kind) ? axes : [...axes, ...seriesOf(exploration).split(",")];
+}
+
+/** The one request behind the screen and every download. `view` is an earlier answer, which names the axes.
+ * @param {Exploration} exploration @param {string} kind @param {View} [view] */
+function requestOf(exploration, kind, view) {
+  const { schema, options } = exploration;
+  const chosen = Object.fromEntries(
+    [...CHART_OPTIONS, ...FIGURE_OPTIONS].map((key) => [key, options.get(key) || null]),
+  );
+  const shown = shownNames(exploration, kind, view);
+  const fix = fixText(holds(options).filter(([name]) => !shown.includes(name)));
+  const drawn = named(schema, [view?.x.name ?? null, view?.y.name ?? null, view?.z?.name ?? null]);
+  const turned = drawn.filter((column) => directionOf(options, column) !== directionOf(new URLSearchParams(), column));
+  const series = options.get("series") === "" ? "none" : chosen.series;
+  const lists = { filter: options.getAll("filter"), hide: options.getAll("hide") };
+  return query({ kind, ...chosen, series, fix, ...objectives(options, kind === "breakdown" ? [] : turned), ...lists });
+}
 
 /** @param {Exploration} exploration @param {string} kind @param {(view: View | undefined) => Child} controls */
 async function chartView(exploration, kind, controls) {
   const { id, options, signal } = exploration;
-  const chosen = Object.fromEntries(
-    CHART_OPTIONS.map((key) => [key, options.get(key) === "" && key !== "series" ? null : options.get(key)]),
-  );
-  const request = query({ kind, ...chosen, filter: options.getAll("filter") });
-  /** @type {View | Error} */
-  const answer = await call(`/sweeps/${id}/chart.json?${request}`).catch((error) => error);
+  /** @type {(request: string) => Promise<View | Error>} */
+  const load = (request) => call(`/sweeps/${id}/chart.json?${request}`).catch((error) => error);
+  const first = requestOf(exploration, kind);
+  let answer = await load(first);
+  const request = answer instanceof Error ? first : requestOf(exploration, kind, answer);
+  if (request !== first) answer = await load(request);
   const view = answer instanceof Error ? undefined : answer;
-  const download = (/** @type {string} */ format, label = format.toUpperCase()) =>
-    h(
-      "a",
-      {
-        class: "button",
-        download: true,
-        href: `${API}/sweeps/${id}/chart.${format}?${request}&${query({ size: options.get("size") })}`,
-      },
-      label,
-    );
-  const sizes = option(
-    "Figure width",
-    "size",
-    [
-      ["single", "one column"],
-      ["double", "two columns"],
-    ],
-    options.get("size"),
-  );
-  const open = (/** @type {number} */ row) => (location.hash = designAddress(id, row));
+  const shown = shownNames(exploration, kind, view);
+  const isMean = kind === "importance" || options.get("aggregate") === "mean" || options.has("all_problems");
+  const actions = {
+    open: (/** @type {number} */ row) => (location.hash = designAddress(id, row)),
+    hide: (/** @type {string[]} */ hide) => change({ hide }),
+    zoom: change,
+  };
   return [
-    h("div", { class: "row controls" }, controls(view)),
-    view
-      ? [
-          viewChart(view, signal, open),
-          h(
-            "div",
-            { class: "row controls" },
-            sizes,
-            download("pdf"),
-            download("svg"),
-            download("png"),
-            download("csv", "Figure data"),
-          ),
-        ]
-      : alertBox(answer),
+    h(
+      "div",
+      { class: "row controls" },
+      controls(view),
+      holders(exploration, ({ name }) => !shown.includes(name), isMean ? undefined : defaultOrAny),
+    ),
+    view ? viewChart(view, signal, actions) : alertBox(answer),
+    figureOptions(exploration, request, view),
   ];
 }
 
@@ -114,7 +75,7 @@ const seriesOf = ({ schema, options }) =>
 
 /** @param {Exploration} exploration */
 const seriesOption = (exploration) =>
-  option("Series", "series", [["", "none"], ...choices(swept(exploration.schema))], seriesOf(exploration));
+  option("Series", "series", ["none", ...choices(swept(exploration.schema))], seriesOf(exploration) || "none");
 
 /** @param {Exploration} exploration */
 const scaleOptions = ({ options }) =>
@@ -126,13 +87,13 @@ const scaleOptions = ({ options }) =>
  * @param {Exploration} exploration @param {(Axis | null | undefined)[]} axes */
 function directions({ schema, options }, axes) {
   const listed = (/** @type {string} */ key) => options.get(key)?.split(",") ?? [];
-  const direction = (/** @type {Column} */ { name, label, better }) => {
-    const chosen = ["minimize", "maximize"].find((key) => listed(key).includes(name));
+  const direction = (/** @type {Column} */ column) => {
+    const { name, label } = column;
     const ways = [
       ["minimize", "lower"],
       ["maximize", "higher"],
     ];
-    return select(`Better ${label}`, ways, chosen ?? (better === "higher" ? "maximize" : "minimize"), (way) => {
+    return select(`Better ${label}`, ways, directionOf(options, column), (way) => {
       const names = (/** @type {string} */ key) =>
         [...listed(key).filter((other) => other !== name), ...(key === way ? [name] : [])].join(",") || null;
       change({ minimize: names("minimize"), maximize: names("maximize") });
@@ -146,8 +107,8 @@ function directions({ schema, options }, axes) {
 /** @param {Schema} schema */
 const axisChoices = (schema) => choices(swept(schema).length ? swept(schema) : schema.columns.filter(isParameter));
 
-/** @param {Exploration} exploration */
-export async function comparison(exploration) {
+/** @param {Exploration} exploration @param {string} [kind] */
+export async function comparison(exploration, kind = "line") {
   const { id, schema, options } = exploration;
   /** @type {Sweep[]} */
   const sweeps = await call("/sweeps");
@@ -155,11 +116,10 @@ export async function comparison(exploration) {
   const measured = sweeps.filter(
     (sweep) => sweep.id !== id && sweep.workload === workload && sweep.queue.startsWith("measure"),
   );
-  return chartView(exploration, "line", (view) => [
+  return chartView(exploration, kind, (view) => [
     option("Metric", "y", choices(metrics(schema)), view?.y.name),
     option("Against", "x", axisChoices(schema), view?.x.name),
     seriesOption(exploration),
-    holders(exploration, [view?.x.name, seriesOf(exploration)]),
     directions(exploration, [view?.y]),
     scaleOptions(exploration),
     measured.length > 0 &&
@@ -180,14 +140,9 @@ export function scatter(exploration) {
     option("Y", "y", choices(metrics(schema)), view?.y.name),
     option("X", "x", choices(metrics(schema)), view?.x.name),
     seriesOption(exploration),
-    holders(
-      exploration,
-      swept(schema)
-        .filter((column) => column.role === "design")
-        .map((column) => column.name),
-    ),
     directions(exploration, [view?.x, view?.y]),
     scaleOptions(exploration),
+    checkbox("Label the front", options.has("label"), (on) => change({ label: on ? "all" : null })),
     hasProblems &&
       checkbox("All problems", options.has("all_problems"), (all) => change({ all_problems: all ? "true" : null })),
   ]);
@@ -209,14 +164,24 @@ export function heatmap(exploration) {
       ],
       options.get("aggregate"),
     ),
-    holders(exploration, [view?.x.name, view?.y.name]),
     directions(exploration, [view?.z]),
   ]);
 }
 
 /** @param {Exploration} exploration */
 export const breakdown = (exploration) =>
-  chartView(exploration, "breakdown", () => [seriesOption(exploration), holders(exploration, [seriesOf(exploration)])]);
+  chartView(exploration, "breakdown", () => [
+    seriesOption(exploration),
+    option(
+      "Bars",
+      "xscale",
+      [
+        ["auto", "as shares, if very unequal"],
+        ["linear", "to scale"],
+      ],
+      exploration.options.get("xscale"),
+    ),
+  ]);
 
 /** @param {Exploration} exploration */
 export function importance(exploration) {

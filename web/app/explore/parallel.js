@@ -5,6 +5,7 @@ import { call, query } from "../api.js";
 import { VIRIDIS, axisOption, chart, themeColour } from "../chart.js";
 import { button, empty, h, note } from "../dom.js";
 import { isNumeric, named, quoted, show, swept } from "../format.js";
+import { conditions, holders } from "./view-state.js";
 
 /** @param {Column} column @param {string[]} labels @param {number[]} range */
 function condition(column, labels, [low, high]) {
@@ -17,14 +18,20 @@ function condition(column, labels, [low, high]) {
 }
 
 /** @param {Exploration} exploration */
-export async function parallel({ id, schema, options, signal }) {
+export async function parallel(exploration) {
+  const { id, schema, options, signal } = exploration;
+  const controls = h(
+    "div",
+    { class: "row controls" },
+    holders(exploration, () => true),
+  );
   const filters = options.getAll("filter");
   const columns = [...swept(schema), ...named(schema, [schema.presentation.cost, schema.presentation.main])];
   /** @type {{total: number, rows: (number | null)[][]}} */
   const sample = await call(
-    `/sweeps/${id}/sample?${query({ filter: filters, columns: columns.map((column) => column.name).join(",") })}`,
+    `/sweeps/${id}/sample?${query({ filter: conditions(exploration), columns: columns.map((column) => column.name).join(",") })}`,
   );
-  if (sample.total === 0) return empty("No design that fits passes these filters.");
+  if (sample.total === 0) return [controls, empty("No design that fits passes these filters.")];
 
   const labels = columns.map((column) => (column.kind === "boolean" ? ["false", "true"] : column.choices));
   const ranges = columns
@@ -89,6 +96,7 @@ export async function parallel({ id, schema, options, signal }) {
       apply.disabled = brushed.length === 0;
     });
   return [
+    controls,
     chart("Parallel coordinates of the swept parameters and the main metrics", option, signal, { ready }),
     note(
       `${show(sample.rows.length)} of ${show(sample.total)} designs that fit, coloured by ${columns[last].name}. Drag along an axis to brush a range.`,

@@ -2,8 +2,9 @@
 
 import { change, designAddress } from "../address.js";
 import { API, call, query } from "../api.js";
-import { button, checkbox, empty, h, note, select, table } from "../dom.js";
+import { button, checkbox, downloadLink, empty, h, note, select, table } from "../dom.js";
 import { cell, choices, isNumeric, metrics, named, show, swept, title } from "../format.js";
+import { conditions, defaultOrAny, directionOf, holders, objectives } from "./view-state.js";
 
 const PAGE_ROWS = 50;
 
@@ -57,11 +58,35 @@ function designTable(id, columns, rows, head) {
   );
 }
 
+/** The rows and the columns on screen, as files.
+ * @param {number} id @param {Parameters<typeof query>[0]} selection @param {Column[]} columns @param {number} total */
+function downloads(id, selection, columns, total) {
+  const request = query({ ...selection, columns: columns.map(({ name }) => name).join(",") });
+  const formats = [["csv", "CSV"], ["parquet", "Parquet"], ...(total <= 5000 ? [["tex", "LaTeX"]] : [])];
+  return [
+    formats.map(([format, label]) => downloadLink(label, `${API}/sweeps/${id}/results.${format}?${request}`)),
+    downloadLink("All columns", `${API}/sweeps/${id}/results.csv?${query(selection)}`),
+  ];
+}
+
 /** @param {Exploration} exploration */
 export async function rowTable(exploration) {
   const { id, schema, options } = exploration;
-  const [columns, offset, sort] = [shownColumns(exploration), Number(options.get("offset")), options.get("sort")];
-  const selection = { filter: options.getAll("filter"), front: options.get("front") };
+  const [offset, sort, { main, cost }] = [Number(options.get("offset")), options.get("sort"), schema.presentation];
+  // The front is that of the chart's axes. Until those are chosen, a search's is that of all its objectives.
+  const axes = named(schema, [options.get("y") ?? main, options.get("x") ?? cost]);
+  const hasAxes =
+    options.has("front") &&
+    (["x", "y", "minimize", "maximize"].some((key) => options.has(key)) || !schema.presentation.objectives?.length);
+  const columns = shownColumns(
+    exploration,
+    axes.map(({ name }) => name),
+  );
+  const selection = {
+    filter: conditions(exploration),
+    front: options.get("front"),
+    ...objectives(options, hasAxes ? axes : []),
+  };
   /** @type {Page} */
   const page = await call(`/sweeps/${id}/results?${query({ ...selection, sort, offset, limit: PAGE_ROWS })}`);
   const head = (/** @type {Column} */ column) => {
@@ -75,15 +100,17 @@ export async function rowTable(exploration) {
       change({ columns: kept.map(({ name }) => name).join(",") || null });
     });
   // A sorted export must be held in memory, so a long one keeps the order of the sweep.
-  const request = query({ ...selection, columns: options.get("columns"), sort: page.total <= 200_000 ? sort : null });
-  const download = (/** @type {string[]} */ [format, label]) =>
-    h("a", { class: "button", download: true, href: `${API}/sweeps/${id}/results.${format}?${request}` }, label);
-  const formats = [["csv", "CSV"], ["parquet", "Parquet"], ...(page.total <= 5000 ? [["tex", "LaTeX"]] : [])];
+  const files = downloads(id, { ...selection, sort: page.total <= 200_000 ? sort : null }, columns, page.total);
   const front = checkbox("Only the Pareto front of each problem", options.has("front"), (on) =>
     change({ front: on ? "true" : null, offset: null }),
   );
   return [
-    h("div", { class: "row" }, h("div", { class: "grow" }, front), formats.map(download)),
+    h(
+      "div",
+      { class: "row controls" },
+      holders(exploration, () => true),
+    ),
+    h("div", { class: "row" }, h("div", { class: "grow" }, front), files),
     h("details", { open: options.has("columns") }, h("summary", {}, "Choose columns"), schema.columns.map(toggle)),
     page.notes?.map((text) => note(text)),
     page.total === 0
@@ -96,10 +123,12 @@ export async function rowTable(exploration) {
 export async function best(exploration) {
   const { id, schema, options } = exploration;
   const [goal] = named(schema, [options.get("goal"), schema.presentation.main]);
-  const [filter, offset] = [options.getAll("filter"), Number(options.get("offset"))];
-  const direction = options.get("direction") ?? (goal.better === "higher" ? "maximize" : "minimize");
+  const [filter, offset] = [conditions(exploration), Number(options.get("offset"))];
+  const direction = options.get("direction") ?? directionOf(options, goal);
+  const isOfAll = options.has("all_problems");
+  const selection = { filter, [direction]: goal.name, one_problem: isOfAll ? null : "true" };
   /** @type {Page} */
-  const page = await call(`/sweeps/${id}/best?${query({ filter, [direction]: goal.name, offset, limit: PAGE_ROWS })}`);
+  const page = await call(`/sweeps/${id}/best?${query({ ...selection, offset, limit: PAGE_ROWS })}`);
   const limited = metrics(schema)
     .map(({ name }) => name)
     .filter((name) => filter.some((text) => text.includes(name)));
@@ -114,7 +143,11 @@ export async function best(exploration) {
       (value) => change({ direction: value }),
     ),
     select("Of", choices(metrics(schema)), goal.name, (value) => change({ goal: value, direction: null })),
+    holders(exploration, () => true, isOfAll ? undefined : defaultOrAny),
+    swept(schema).some((column) => column.role === "problem") &&
+      checkbox("All problems", isOfAll, (all) => change({ all_problems: all ? "true" : null, offset: null })),
   ];
+  const columns = shownColumns(exploration, [goal.name, ...limited]);
   return [
     h("div", { class: "row controls" }, controls),
     note("The filters above are the limits. Each problem has its own best design."),
@@ -122,8 +155,9 @@ export async function best(exploration) {
     page.total === 0
       ? empty("No design fits and meets these limits.")
       : [
-          designTable(id, shownColumns(exploration, [goal.name, ...limited]), page.rows, title),
-          pager(offset, page.total, "Problems"),
+          designTable(id, columns, page.rows, title),
+          page.total > 1 && pager(offset, page.total, "Problems"),
+          h("div", { class: "row" }, downloads(id, { ...selection, best: "true" }, columns, page.total)),
         ],
   ];
 }

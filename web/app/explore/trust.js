@@ -3,8 +3,9 @@
 import { change } from "../address.js";
 import { call, query } from "../api.js";
 import { empty, h, note, select, table } from "../dom.js";
-import { choices, metrics, named, show, swept, title } from "../format.js";
+import { choices, metrics, named, show, title } from "../format.js";
 import { checksWithChart } from "../pages/validation.js";
+import { defaultOrAny, fixText, holders, holds, objectives } from "./view-state.js";
 
 const MOST_FACTOR = 1000;
 
@@ -42,18 +43,12 @@ function rangeBar({ value, below, above }) {
 }
 
 /** @param {Exploration} exploration */
-export async function sensitivity({ id, schema, options }) {
-  const [goal] = named(schema, [options.get("goal")]);
-  const problem = swept(schema).filter((column) => column.role === "problem");
-  const asked = goal ? { [goal.better === "higher" ? "maximize" : "minimize"]: goal.name } : {};
-  const request = query({ ...asked, filter: options.getAll("filter"), fix: options.get("fix") });
+export async function sensitivity(exploration) {
+  const { id, schema, options } = exploration;
+  const asked = objectives(options, named(schema, [options.get("goal")]));
+  const request = query({ ...asked, filter: options.getAll("filter"), fix: fixText(holds(options)) });
   /** @type {Sensitivity} */
   const found = await call(`/sweeps/${id}/sensitivity?${request}`);
-  const hold = (/** @type {Column} */ column) =>
-    select(title(column), (column.swept?.values ?? []).map(String), String(found.held[column.name]), (value) => {
-      const held = Object.entries({ ...found.held, [column.name]: value });
-      change({ fix: held.map((pair) => pair.join("=")).join(",") });
-    });
   /** @param {Change | null | undefined} beyond @param {string} side */
   const outcome = (beyond, side) => {
     if (!beyond) return h("span", { class: "soft" }, "no change");
@@ -80,8 +75,9 @@ export async function sensitivity({ id, schema, options }) {
       "div",
       { class: "row controls" },
       select("Best by", choices(metrics(schema)), found.objective, (value) => change({ goal: value })),
-      problem.map(hold),
+      holders(exploration, () => true, defaultOrAny),
     ),
+    Object.keys(found.held).length > 0 && note(spelt(schema, found.held)),
     h("p", {}, `The best of ${show(found.designs)} designs: `, h("strong", {}, spelt(schema, found.best))),
     h("p", {}, first?.factor ? ["Most worth measuring: ", h("strong", {}, first.figure), ` (${first.source}).`] : ""),
     rows.length ? table("Sensitivity", heads, rows, (at) => at === 1) : empty("No assumed figure affects this metric."),

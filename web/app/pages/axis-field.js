@@ -1,13 +1,35 @@
 // One parameter's field in the sweep builder.
 
-import { checkbox, h, labelled } from "../dom.js";
+import { checkbox, h, labelled, message } from "../dom.js";
 import { show, title } from "../format.js";
 
-/** Reads `4, 8, 16`, `4..64 step 4`, `256..65536 x4` or JSON. What it cannot read, the server names.
+const GROUPED = /^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/;
+
+/** A comma with a space after it parts a list, so one without may part thousands.
+ * @param {string} text */
+function listItems(text) {
+  const pieces = text.replace(/,$/, "").split(/,\s+|\s*;\s*/);
+  const split = (/** @type {string} */ piece) => {
+    const isNumber = GROUPED.test(piece);
+    if (isNumber && (pieces.length > 1 || piece.includes(",0"))) return [piece];
+    if (isNumber)
+      throw new Error(
+        `Write ${piece.replaceAll(",", "")} for one number, or ${piece.replaceAll(",", ", ")} for a list.`,
+      );
+    if (/\d,0\d/.test(piece)) throw new Error("Put a space after each comma that parts the list, as in 1,024, 4,096.");
+    return piece.split(",");
+  };
+  return pieces.flatMap(split);
+}
+
+/** Reads `4, 8, 16`, `4..64 step 4`, `256..65536 x4` or JSON. It throws if commas are ambiguous; what else it
+ * cannot read, the server names.
  * @param {string} text @returns {unknown} */
 export function parseAxis(text) {
-  const value = (/** @type {string} */ item) =>
-    item.trim() !== "" && Number.isFinite(Number(item)) ? Number(item) : item.trim();
+  const value = (/** @type {string} */ item) => {
+    const bare = GROUPED.test(item.trim()) ? item.replaceAll(",", "") : item.trim();
+    return bare !== "" && Number.isFinite(Number(bare)) ? Number(bare) : bare;
+  };
   const range = /^(\S+?)\s*\.\.\s*([^\sx×]+)\s*(?:(step|[x×])\s*(\S+))?$/.exec(text);
   if (range)
     return {
@@ -20,12 +42,13 @@ export function parseAxis(text) {
   } catch {
     return text;
   }
-  return text.replace(/,$/, "").split(",").map(value);
+  return listItems(text).map(value);
 }
 
 /** @param {unknown} axis */
 export function axisText(axis) {
-  if (Array.isArray(axis)) return axis.some(Array.isArray) ? JSON.stringify(axis) : axis.join(", ");
+  if (Array.isArray(axis))
+    return axis.some((item) => typeof item === "object") ? JSON.stringify(axis) : axis.join(", ");
   if (typeof axis !== "object" || axis === null) return String(axis ?? "");
   const { from, to, step, factor } = /** @type {Record<string, number>} */ (axis);
   return `${from}..${to}${step ? ` step ${step}` : ""}${factor ? ` x${factor}` : ""}`;
@@ -54,8 +77,14 @@ export function axisField(key, column, space, changed) {
     spellcheck: "false",
   });
   input.addEventListener("input", () => {
-    if (input.value.trim()) space[key] = parseAxis(input.value.trim());
-    else delete space[key];
+    input.setCustomValidity("");
+    try {
+      if (input.value.trim()) space[key] = parseAxis(input.value.trim());
+      else delete space[key];
+    } catch (error) {
+      space[key] = input.value;
+      input.setCustomValidity(message(error));
+    }
     changed();
   });
   return labelled(label, input);

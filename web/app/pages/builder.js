@@ -1,7 +1,9 @@
-// Builds a sweep from a workload's description. The server checks every edit.
+// Builds a sweep from a workload's description. Its fields and its TOML are two faces of one document, valid or not.
 
+import { redraw } from "../address.js";
 import { Problem, call, post } from "../api.js";
-import { alertBox, button, card, fill, form, h, labelled, message, note, select } from "../dom.js";
+import { alertBox, button, card, fill, form, h, labelled, message, note, select, writes } from "../dom.js";
+import { draftOf, keepDraft } from "../draft.js";
 import { show } from "../format.js";
 import { axisField } from "./axis-field.js";
 
@@ -42,38 +44,66 @@ export async function builder(signal, options) {
     call("/devices"),
     call("/calibrations"),
   ]);
-  /** @type {Spec} */
-  let spec = options.has("clone")
+  const fresh = options.has("clone")
     ? (await call(`/sweeps/${Number(options.get("clone"))}/definition`)).spec
     : { name: "my sweep", workload: workloads[0].name, space: {} };
-  const [fields, count, general] = [h("div"), h("p", { class: "headline", role: "status" }), alertBox()];
-  const toml = h("textarea", { rows: 16, spellcheck: "false", "aria-label": "The sweep as TOML" });
+  const draftName = `sweep ${options.get("clone")}`;
+  /** `text` is what was typed as TOML since the fields last changed. `others` is what was set for other workloads.
+   * @type {{spec: Spec, text: string | null, others: Record<string, Partial<Spec>>}} */
+  const draft = draftOf(draftName, { spec: fresh, text: null, others: {} });
+  let { spec } = draft;
+  const fields = h("fieldset", { class: "plain" });
+  const [count, general] = [h("p", { class: "headline", role: "status" }), alertBox()];
+  const toml = h("textarea", { rows: 16, spellcheck: "false", "aria-label": "The sweep as TOML" }, draft.text);
+  const discard = button("Discard this text, and go back to the fields", () => changed());
   /** @type {{name: string, element: HTMLElement, error: HTMLElement, isShown: () => boolean}[]} */
   let entries = [];
-  let [isTomlNewer, edits] = [false, 0];
+  let edits = 0;
+
+  /** Brings the face that was not edited up to date, unless a later edit has come.
+   * @param {() => boolean} isLatest */
+  async function mirror(isLatest) {
+    /** @type {{document: Spec, toml: string}} */
+    const converted = await post("/convert", draft.text ?? spec);
+    if (!isLatest()) return;
+    if (draft.text === null) return void (toml.value = converted.toml);
+    const { space, constraints } = converted.document;
+    spec = { ...converted.document, space: Object(space), constraints: [constraints ?? []].flat() };
+    drawFields();
+    lock(false);
+  }
+
+  /** While the text has not been read, the fields are behind it, and an edit of them would overwrite it.
+   * @param {boolean} isLocked */
+  function lock(isLocked) {
+    fields.disabled = isLocked;
+    discard.hidden = true;
+  }
 
   async function check() {
     const edit = ++edits;
+    const isLatest = () => edit === edits && !signal.aborted;
+    keepDraft(draftName, { ...draft, spec });
     for (const entry of entries) entry.element.hidden = !entry.isShown();
-    await new Promise((resolve) => setTimeout(resolve, 200));
-    if (edit !== edits || signal.aborted) return;
-    /** @type {Definition | Error} */
-    const answer = await post("/check", isTomlNewer ? toml.value : spec).catch((error) => error);
-    if (edit !== edits) return;
-    if (!(answer instanceof Error) && isTomlNewer) {
-      spec = answer.spec;
-      drawFields();
-    } else if (!(answer instanceof Error)) toml.value = answer.toml;
+    for (const failure of submitting.querySelectorAll(".error")) failure.textContent = "";
+    lock(draft.text !== null);
+    if (draft.text !== null) await new Promise((resolve) => setTimeout(resolve, 200));
+    /** @type {Definition | Error | false} */
+    const answer =
+      isLatest() &&
+      (await mirror(isLatest)
+        .then(() => post("/check", spec))
+        .catch((error) => error));
+    if (!answer || !isLatest()) return;
+    discard.hidden = !fields.disabled;
     count.textContent =
       answer instanceof Error ? "Not valid yet" : `${show(answer.points)} ${answer.points === 1 ? "point" : "points"}`;
-    const faults = answer instanceof Problem && !isTomlNewer ? answer.errors : [];
+    const faults = answer instanceof Problem && !fields.disabled ? answer.errors : [];
     const owner = (/** @type {string} */ field) =>
       entries.find(({ name }) => field === name || field.startsWith(`${name}.`) || field.startsWith(`${name}[`));
     for (const entry of entries) {
-      entry.error.textContent = faults
-        .filter((fault) => owner(fault.field) === entry)
-        .map((fault) => fault.message)
-        .join("\n");
+      const messages = faults.filter((fault) => owner(fault.field) === entry).map((fault) => fault.message);
+      entry.error.textContent = entry.element.querySelector("input")?.validationMessage || messages.join("\n");
       entry.element
         .querySelector("input[type=text], textarea")
         ?.setAttribute("aria-invalid", String(Boolean(entry.error.textContent)));
@@ -83,10 +113,10 @@ export async function builder(signal, options) {
       answer instanceof Error && !(faults.length && faults.every((fault) => owner(fault.field))) ? message(answer) : "";
   }
 
-  const changed = () => {
-    isTomlNewer = false;
+  function changed() {
+    draft.text = null;
     check();
-  };
+  }
   /** @param {Partial<Spec>} changes @param {boolean} [reshapes] whether other fields are needed now */
   const set = (changes, reshapes) => {
     Object.assign(spec, changes);
@@ -119,15 +149,28 @@ export async function builder(signal, options) {
       textField("Seed", seed, (text) => search({ seed: Number(text) }), "number"),
     ];
     const goals = strategy === "guided" && [
-      textField("Minimize", minimize.join(", "), (text) => search({ minimize: items(text, ",") })),
-      textField("Maximize", maximize.join(", "), (text) => search({ maximize: items(text, ",") })),
+      textField("Minimize", [minimize].flat().join(", "), (text) => search({ minimize: items(text, ",") })),
+      textField("Maximize", [maximize].flat().join(", "), (text) => search({ maximize: items(text, ",") })),
     ];
     return field("search", h("div", { class: "row controls" }, strategies, sampling, goals));
   }
 
   /** @param {Description[]} offered @param {Description} description */
   function workloadFields(offered, description) {
-    const fresh = { space: {}, constraints: [], device: null, calibration: null };
+    /** What the next workload shares is carried over, and the rest is kept for the way back.
+     * @param {string | undefined} mode @param {string | null | undefined} wanted */
+    const turnTo = (mode, wanted) => {
+      const known = mode === "measure" ? benchmarks : workloads;
+      const { name: workload, parameters } = known.find(({ name }) => name === wanted) ?? known[0];
+      const { space, constraints, device, calibration } = spec;
+      draft.others[`${spec.mode ?? "model"} ${spec.workload}`] = { space, constraints, device, calibration };
+      const isShared = (/** @type {string} */ key) =>
+        items(key, ",").every((one) => parameters.some(({ name }) => name === one));
+      const carried = Object.fromEntries(Object.entries(space).filter(([key]) => isShared(key)));
+      const earlier = draft.others[`${mode ?? "model"} ${workload}`];
+      const usual = { constraints: workload === spec.workload ? constraints : [], device: null, calibration: null };
+      set({ ...usual, ...earlier, space: { ...earlier?.space, ...carried }, mode, workload }, true);
+    };
     const own = calibrations
       .filter((calibration) => calibration.workload === spec.workload)
       .map(({ name, version }) => `${name}@${version}`);
@@ -142,9 +185,9 @@ export async function builder(signal, options) {
         "Workload",
         offered.map(({ name }) => name),
         spec.workload,
-        (workload) => set({ ...fresh, workload }, true),
+        (workload) => turnTo(spec.mode, workload),
       ),
-      select("Mode", modes, spec.mode, (mode) => set({ ...fresh, mode, workload: workloads[0].name }, true)),
+      select("Mode", modes, spec.mode, (mode) => turnTo(mode, spec.workload)),
       spec.mode !== "measure" &&
         typeof (spec.device ?? "") === "string" &&
         select(
@@ -154,7 +197,7 @@ export async function builder(signal, options) {
           (device) => set({ device }),
         ),
       spec.mode !== "measure" &&
-        own.length > 0 &&
+        (own.length > 0 || Boolean(spec.calibration)) &&
         select("Calibration", [["", "built in"], ...own], spec.calibration, (label) =>
           set({ calibration: label || null }),
         ),
@@ -172,8 +215,11 @@ export async function builder(signal, options) {
       single
         .filter((column) => column.role === role)
         .map((column) =>
-          field(`space.${column.name}`, axisField(column.name, column, spec.space, changed), column.help, () =>
-            applies(column, parameters, spec),
+          field(
+            `space.${column.name}`,
+            axisField(column.name, column, spec.space, changed),
+            column.help,
+            () => column.name in spec.space || applies(column, parameters, spec),
           ),
         );
     const constraints = h(
@@ -207,24 +253,33 @@ export async function builder(signal, options) {
   }
 
   toml.addEventListener("input", () => {
-    isTomlNewer = true;
+    draft.text = toml.value;
     check();
   });
   const submit = async () => {
-    location.hash = `#/sweeps/${(await post("/sweeps", isTomlNewer ? toml.value : spec)).id}`;
+    location.hash = `#/sweeps/${(await post("/sweeps", draft.text ?? spec)).id}`;
   };
   const copy = () => {
     toml.select();
     navigator.clipboard?.writeText(toml.value).catch(() => undefined);
   };
+  const restart = () => {
+    keepDraft(draftName, null);
+    redraw();
+  };
+  const run = writes(h("button", { class: "primary" }, "Run sweep"));
+  const submitting = form(
+    submit,
+    h("div", { class: "row" }, run, button("Copy TOML", copy), button("Start afresh", restart)),
+  );
   drawFields();
   check();
-  const buttons = h("div", { class: "row" }, h("button", { class: "primary" }, "Run sweep"), button("Copy TOML", copy));
   const summary = card(
     null,
     count,
     general,
-    form(submit, buttons),
+    discard,
+    submitting,
     note("The sweep as a file. Paste one here to load it."),
     toml,
   );

@@ -1,17 +1,17 @@
 // Designs side by side, and two sweeps on one chart.
 
-import { change, designAddress } from "../address.js";
-import { call, query } from "../api.js";
+import { change, changed, designAddress } from "../address.js";
+import { Problem, call, query } from "../api.js";
 import { alertBox, button, card, empty, h, note, select, table } from "../dom.js";
-import { cell, choices, metrics, show, title } from "../format.js";
+import { fixText } from "../explore/view-state.js";
+import { cell, choices, metrics, named, show, title } from "../format.js";
 import { viewChart } from "../view-chart.js";
 
-const MOST_DESIGNS = 6;
 const remembered = () => (sessionStorage.getItem("designs") ?? "").split(",").filter(Boolean);
 
 /** @param {number} sweep @param {number} row */
 export function addToComparison(sweep, row) {
-  location.hash = `#/compare?${query({ design: [...new Set([...remembered(), `${sweep}:${row}`])].slice(-MOST_DESIGNS) })}`;
+  location.hash = `#/compare?${query({ design: [...new Set([...remembered(), `${sweep}:${row}`])] })}`;
 }
 
 /** @param {string[]} keys each a sweep and a row */
@@ -25,8 +25,9 @@ async function designs(keys) {
     ]);
     return [{ key, definition, row, link: h("a", { href: designAddress(id, rowId) }, definition.spec.name) }];
   };
-  // A design whose sweep was deleted drops out.
-  const loaded = (await Promise.all(keys.slice(0, MOST_DESIGNS).map((key) => load(key).catch(() => [])))).flat();
+  const unlessDeleted = (/** @type {unknown} */ error) =>
+    error instanceof Problem && error.status < 500 && error.status >= 400 ? [] : Promise.reject(error);
+  const loaded = (await Promise.all(keys.map((key) => load(key).catch(unlessDeleted)))).flat();
   sessionStorage.setItem("designs", loaded.map(({ key }) => key).join(","));
   if (loaded.length === 0) return empty("Open a design from a sweep's chart or table, and add it to the comparison.");
   const columns = [
@@ -52,30 +53,37 @@ async function sweeps(all, options, signal) {
   const alike = all.filter((sweep) => sweep.workload === first?.workload && sweep !== first);
   const second = alike.find((sweep) => sweep.id === Number(options.get("b"))) ?? alike.at(-1);
   if (!first) return empty("There are no sweeps with results yet.");
-  const named = (/** @type {Sweep[]} */ list) => list.map((sweep) => [String(sweep.id), `${sweep.id}: ${sweep.name}`]);
-  const pickFirst = select("First sweep", named(all), String(first.id), (a) =>
+  const titled = (/** @type {Sweep[]} */ list) => list.map((sweep) => [String(sweep.id), `${sweep.id}: ${sweep.name}`]);
+  const pickFirst = select("First sweep", titled(all), String(first.id), (a) =>
     change({ a, b: null, x: null, y: null }),
   );
   if (!second) return [pickFirst, empty(`No other sweep of ${first.workload} has results.`)];
   /** @type {Definition} */
   const { schema } = await call(`/sweeps/${first.id}/definition`);
-  /** @param {Sweep} sweep @param {string | null} x @returns {Promise<View>} */
-  const load = (sweep, x) => call(`/sweeps/${sweep.id}/chart.json?${query({ x, y: options.get("y"), series: "" })}`);
+  /** @param {Sweep} sweep @param {string | null} x @param {string | null} [fix] @returns {Promise<View>} */
+  const load = (sweep, x, fix) =>
+    call(`/sweeps/${sweep.id}/chart.json?${query({ x, y: options.get("y"), series: "none", fix })}`);
   const one = await load(first, options.get("x"));
+  // The second sweep is shown on the first's problem, if it has that.
+  const matched = await load(second, one.x.name, fixText(Object.entries(one.problem))).catch(() => null);
   const controls = h(
     "div",
     { class: "row controls" },
     pickFirst,
-    select("Second sweep", named(alike), String(second.id), (b) => change({ b })),
+    select("Second sweep", titled(alike), String(second.id), (b) => change({ b })),
     select("Metric", choices(metrics(schema)), one.y.name, (y) => change({ y })),
     select("Against", choices(schema.columns.filter((column) => column.swept)), one.x.name, (x) => change({ x })),
   );
   const combine = (/** @type {View} */ other) => {
     const series = [one, other].flatMap((view, at) =>
-      view.series.map((line) => ({ ...line, name: named([first, second])[at][1] })),
+      view.series.map((line) => ({ ...line, label: titled([first, second])[at][1] })),
     );
     const y = { ...one.y, log: one.y.log && other.y.log };
-    return viewChart(
+    const differing = named(schema, [...Object.keys(one.problem), ...Object.keys(other.problem)])
+      .filter(({ name }) => name !== one.x.name && one.problem[name] !== other.problem[name])
+      .map(({ name, label }) => `${label} is ${show(one.problem[name])} against ${show(other.problem[name])}`);
+    const warning = differing.length > 0 && alertBox(`These sweeps solve different problems: ${differing.join("; ")}.`);
+    const drawn = viewChart(
       {
         ...one,
         x: { ...one.x, ticks: [] },
@@ -85,8 +93,10 @@ async function sweeps(all, options, signal) {
       },
       signal,
     );
+    return [warning, drawn];
   };
-  return [controls, await load(second, one.x.name).then(combine, alertBox)];
+  const isMatched = matched?.series.some((series) => series.points.length > 0);
+  return [controls, matched && isMatched ? combine(matched) : await load(second, one.x.name).then(combine, alertBox)];
 }
 
 /** @param {AbortSignal} signal @param {URLSearchParams} options */
@@ -94,6 +104,7 @@ export async function compare(signal, options) {
   /** @type {Sweep[]} */
   const all = await call("/sweeps");
   const keys = options.has("design") ? options.getAll("design").filter(Boolean) : remembered();
+  if (keys.length > 0 && !signal.aborted) history.replaceState(null, "", changed({ design: keys }));
   return [
     h("h1", {}, "Compare"),
     card("Designs", await designs(keys)),

@@ -132,7 +132,9 @@ export async function design(_, __, [id, rowId]) {
       table(
         "All values",
         ["Column", "Value"],
-        given.filter((column) => !isParameter(column)).map((column) => [title(column), [cell(column, row), mark(column, row)]]),
+        given
+          .filter((column) => !isParameter(column))
+          .map((column) => [title(column), [cell(column, row), mark(column, row)]]),
       ),
     ),
     await trialFiles(id, rowId, row, spec),

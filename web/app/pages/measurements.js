@@ -1,7 +1,7 @@
 // Uploading measurements, and calibrating a workload to them.
 
 import { call, post, query } from "../api.js";
-import { button, card, empty, fill, form, h, labelled, message, note, select, table } from "../dom.js";
+import { button, card, empty, fill, form, h, labelled, message, note, select, table, writes } from "../dom.js";
 import { show } from "../format.js";
 import { checkTable } from "./validation.js";
 
@@ -9,6 +9,7 @@ import { checkTable } from "./validation.js";
 const REPORT_ENDING = /\.(rpt|summary|txt|log|xml|json|ndjson|out|stat)$/i;
 const LARGEST_REPORT = 8 << 20;
 const PREVIEW_ROWS = 20;
+const VIEWED_ROWS = 500;
 
 /** @param {Row[]} rows */
 function preview(rows) {
@@ -58,6 +59,7 @@ function uploadForm(workloads, refresh) {
       answer.notes.map((text) => note(text)),
       preview(answer.rows),
     );
+    if (!dryRun.checked) for (const input of [inputs.file, inputs.folder, inputs.manifest]) input.value = "";
     await refresh();
   };
   return form(
@@ -87,6 +89,7 @@ function uploadForm(workloads, refresh) {
 function calibrateForm(dataset, workload, result, refresh) {
   const name = h("input", { type: "text", value: dataset, "aria-label": "The calibration's name" });
   const calibrate = async () => {
+    fill(result);
     /** @type {{version: number, warnings: string[], metrics: {before: Check, after: Check | null}[]}} */
     const answer = await post("/calibrations", { name: name.value, workload, dataset });
     const checks = answer.metrics.flatMap(({ before, after }) => [
@@ -102,8 +105,21 @@ function calibrateForm(dataset, workload, result, refresh) {
       ),
     );
     await refresh();
+    result.scrollIntoView({ block: "nearest" });
   };
-  return form(calibrate, h("div", { class: "row" }, name, h("button", {}, "Calibrate")));
+  return writes(form(calibrate, h("div", { class: "row" }, name, h("button", {}, "Calibrate"))));
+}
+
+/** @param {string} dataset @param {string} workload @param {HTMLElement} result */
+async function showRows(dataset, workload, result) {
+  /** @type {{workload: string, values: Row}[]} */
+  const all = await call(`/measurements?${query({ dataset, workload })}`);
+  const rows = all.filter((row) => row.workload === workload).map((row) => row.values);
+  const rest =
+    rows.length > VIEWED_ROWS &&
+    note(`The first ${VIEWED_ROWS} of ${show(rows.length)}; socsweep measurements prints all.`);
+  fill(result, card(`The rows of ${dataset}`, rest, preview(rows.slice(0, VIEWED_ROWS))));
+  result.scrollIntoView({ block: "nearest" });
 }
 
 export async function measurements() {
@@ -116,14 +132,21 @@ export async function measurements() {
       workload || "–",
       show(rows),
       workload && calibrateForm(dataset, workload, result, refresh),
-      button(
-        "Delete",
-        () =>
-          confirm(`Delete the ${show(rows)} rows of "${dataset}"${workload && ` for ${workload}`}?`) &&
-          call(`/measurements/${encodeURIComponent(dataset)}?${query({ workload })}`, { method: "DELETE" }).then(
-            refresh,
-            (error) => alert(message(error)),
+      h(
+        "div",
+        { class: "row" },
+        button("View", () => showRows(dataset, workload, result).catch((error) => alert(message(error)))),
+        writes(
+          button(
+            "Delete",
+            () =>
+              confirm(`Delete the ${show(rows)} rows of "${dataset}"${workload && ` for ${workload}`}?`) &&
+              call(`/measurements/${encodeURIComponent(dataset)}?${query({ workload })}`, { method: "DELETE" }).then(
+                refresh,
+                (error) => alert(message(error)),
+              ),
           ),
+        ),
       ),
     ]);
     fill(
@@ -145,12 +168,14 @@ export async function measurements() {
   );
   return [
     h("h1", {}, "Measurements"),
-    card(
-      "Import",
-      help,
-      uploadForm(
-        workloads.map(({ name }) => name),
-        refresh,
+    writes(
+      card(
+        "Import",
+        help,
+        uploadForm(
+          workloads.map(({ name }) => name),
+          refresh,
+        ),
       ),
     ),
     card("Data sets", stored),

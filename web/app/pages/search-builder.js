@@ -1,7 +1,8 @@
 // Defines a search of the user's own design, or extends one. The server checks it.
 
 import { call, post } from "../api.js";
-import { button, card, checkbox, fill, form, h, labelled, note, select } from "../dom.js";
+import { button, card, checkbox, fill, form, h, labelled, note, select, writes } from "../dom.js";
+import { draftOf, keepDraft } from "../draft.js";
 import { axisText, parseAxis } from "./axis-field.js";
 
 /** @typedef {{name: string, values: string, was: string, isOld?: boolean}} Knob */
@@ -52,8 +53,8 @@ function withNames(items) {
   return given;
 }
 
-/** @param {AbortSignal} _ @param {URLSearchParams} __ @param {number[]} ids of the search to extend, if any */
-export async function searchBuilder(_, __, [id]) {
+/** @param {AbortSignal} signal @param {URLSearchParams} __ @param {number[]} ids of the search to extend, if any */
+export async function searchBuilder(signal, __, [id]) {
   /** @type {Spec} */
   const old = id
     ? (await call(`/sweeps/${id}/definition`)).spec
@@ -61,15 +62,23 @@ export async function searchBuilder(_, __, [id]) {
   /** @type {Sweep[]} */
   const earlier = (await call("/sweeps")).filter((/** @type {Sweep} */ sweep) => sweep.rows > 0 && sweep.id !== id);
   /** @type {Knob[]} */
-  const knobs = Object.entries(old.space).map(([name, axis]) => ({
+  const oldKnobs = Object.entries(old.space).map(([name, axis]) => ({
     name,
     values: axisText(axis),
     was: "",
     isOld: true,
   }));
-  const [results, priors] = [resultsOf(old), new Set(old.search?.prior ?? [])];
-  const general = { name: old.name, budget: String(old.search?.budget ?? "") };
-  const limits = h("textarea", { rows: 2, spellcheck: "false" }, (old.constraints ?? []).join("\n"));
+  const draftName = `search ${JSON.stringify(old)}`;
+  const { knobs, results, general, ...hints } = draftOf(draftName, {
+    knobs: oldKnobs,
+    results: resultsOf(old),
+    general: { name: old.name, budget: String(old.search?.budget ?? "") },
+    limits: (old.constraints ?? []).join("\n"),
+    priors: old.search?.prior ?? [],
+  });
+  const [limits, priors] = [h("textarea", { rows: 2, spellcheck: "false" }, hints.limits), new Set(hints.priors)];
+  const keep = () => keepDraft(draftName, { knobs, results, general, limits: limits.value, priors: [...priors] });
+  for (const type of ["input", "change"]) addEventListener(type, keep, { signal });
 
   const submit = async () => {
     const [ownKnobs, ownResults] = [withNames(knobs), withNames(results)];
@@ -101,6 +110,7 @@ export async function searchBuilder(_, __, [id]) {
       ...(id && { was: Object.fromEntries(was) }),
     };
     location.hash = `#/sweeps/${(await post(id ? `/sweeps/${id}/extend` : "/sweeps", spec)).id}`;
+    keepDraft(draftName, null);
   };
 
   const knobRow = (/** @type {Knob} */ knob) => [
@@ -120,7 +130,7 @@ export async function searchBuilder(_, __, [id]) {
     h("div", { class: "grow" }, field("Formula, if it is computed", result, "formula")),
   ];
   const priorBox = (/** @type {Sweep} */ { id, name }) =>
-    checkbox(`${id}: ${name}`, false, (on) => priors[on ? "add" : "delete"](String(id)));
+    checkbox(`${id}: ${name}`, priors.has(String(id)), (on) => priors[on ? "add" : "delete"](String(id)));
   return [
     h("h1", {}, id ? `Extend ${old.name}` : "New search"),
     note(id ? "Every result stays and counts." : "You run the builds, and socsweep chooses which."),
@@ -151,7 +161,7 @@ export async function searchBuilder(_, __, [id]) {
         earlier.length > 0 &&
           h("fieldset", {}, h("legend", {}, "Earlier sweeps of the same knobs to learn from"), earlier.map(priorBox)),
       ),
-      h("button", { class: "primary" }, id ? "Extend" : "Start the search"),
+      writes(h("button", { class: "primary" }, id ? "Extend" : "Start the search")),
     ),
   ];
 }

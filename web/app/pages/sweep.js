@@ -1,18 +1,21 @@
 // One sweep: its progress, its filters, and the view that the address names.
 
-import { change, changed, redraw } from "../address.js";
-import { API, call, query } from "../api.js";
-import { alertBox, card, empty, fill, form, h, labelled, note } from "../dom.js";
+import { change, redraw } from "../address.js";
+import { API, call, every, query } from "../api.js";
+import { alertBox, button, card, empty, fill, form, h, labelled, note } from "../dom.js";
 import { breakdown, comparison, heatmap, importance, scatter } from "../explore/charts.js";
 import { parallel } from "../explore/parallel.js";
 import { best, rowTable } from "../explore/tables.js";
 import { fit, sensitivity } from "../explore/trust.js";
+import { tabAddress } from "../explore/view-state.js";
+import { quoted } from "../format.js";
 import { searchView } from "../search/view.js";
-import { actions, isOver, progress } from "../sweep-status.js";
+import { actions, isOver, progress, unknownStatus } from "../sweep-status.js";
 
 /** @type {[string, string, (exploration: Exploration) => Promise<Child>][]} */
 const VIEWS = [
   ["lines", "Comparison", comparison],
+  ["bars", "Bars", (exploration) => comparison(exploration, "bars")],
   ["scatter", "Pareto front", scatter],
   ["heatmap", "Heat map", heatmap],
   ["breakdown", "Breakdown", breakdown],
@@ -21,6 +24,21 @@ const VIEWS = [
   ["table", "Table", rowTable],
   ["best", "Best design", best],
 ];
+
+/** A condition on a parameter lets the designs that lack it pass. This says so, and offers to demand it.
+ * @param {Schema} schema @param {string[]} filters */
+function leniencies(schema, filters) {
+  const words = filters.flatMap((filter) => filter.split(/\W+/));
+  const demand = (/** @type {Column} */ { name }) => `has(${quoted(name)})`;
+  const isLenient = (/** @type {Column} */ column) =>
+    column.applies_when.length > 0 && words.includes(column.name) && !filters.join().includes(demand(column));
+  return schema.columns.filter(isLenient).map((column) =>
+    note(
+      `Designs to which ${column.name} does not apply also pass. `,
+      button(`Demand ${column.name}`, () => change({ filter: [...filters, demand(column)], offset: null })),
+    ),
+  );
+}
 
 /** @param {Exploration} exploration */
 function filterBar({ id, schema, options }) {
@@ -65,6 +83,7 @@ function filterBar({ id, schema, options }) {
       filters.map(chip),
       names,
     ),
+    leniencies(schema, filters),
   );
 }
 
@@ -73,14 +92,19 @@ function filterBar({ id, schema, options }) {
 function follow(sweep, status, signal, isSearch) {
   const events = new EventSource(`${API}/sweeps/${sweep.id}/events`);
   signal.addEventListener("abort", () => events.close());
-  events.addEventListener("message", (event) => {
-    /** @type {Sweep} */
-    const now = JSON.parse(event.data);
+  const update = (/** @type {Sweep} */ now) => {
     fill(status, progress(now));
     if (isOver(now) || ((isSearch || sweep.rows === 0) && now.rows !== sweep.rows)) {
       events.close();
       redraw();
     }
+  };
+  events.addEventListener("message", (event) => update(JSON.parse(event.data)));
+  // A stream does not say why it broke, so from then on the status is asked for.
+  events.addEventListener("error", () => {
+    events.close();
+    const ask = () => call(`/sweeps/${sweep.id}`).then(update);
+    every(1000, signal, ask, (failure) => failure && fill(status, unknownStatus(failure)));
   });
 }
 
@@ -105,11 +129,10 @@ export async function sweep(signal, options, [id]) {
   const [chosen, , view] = offered.find(([key]) => key === options.get("view")) ?? offered[0];
   const isSearch = chosen === "search";
   if (!isOver(state) && !signal.aborted) follow(state, status, signal, isSearch);
-  const reset = Object.fromEntries([...options.keys()].filter((key) => key !== "filter").map((key) => [key, null]));
   const tabs = offered.map(([key, label]) =>
     h(
       "a",
-      { href: changed({ ...reset, view: key }), "aria-current": key === chosen && "page", "data-key": key },
+      { href: tabAddress(options, chosen, key), "aria-current": key === chosen && "page", "data-key": key },
       label,
     ),
   );
@@ -129,7 +152,7 @@ export async function sweep(signal, options, [id]) {
       { class: "row" },
       h("div", { class: "grow" }, h("h1", {}, state.name), note(`Sweep ${id} · ${origin}`)),
       status,
-      spec.evaluator?.manual && h("a", { class: "button", href: `#/sweeps/${id}/extend` }, "Extend"),
+      spec.evaluator?.manual && h("a", { class: "button writes", href: `#/sweeps/${id}/extend` }, "Extend"),
       actions(state),
     ),
     state.error && alertBox([state.error_field, state.error].filter(Boolean).join(": ")),

@@ -3,7 +3,7 @@
 import { call, every } from "../api.js";
 import { card, empty, fill, h, table } from "../dom.js";
 import { show } from "../format.js";
-import { actions, progress } from "../sweep-status.js";
+import { actions, progress, unknownStatus } from "../sweep-status.js";
 
 /** @param {Sweep[]} all */
 function sweepTable(all) {
@@ -59,13 +59,20 @@ export async function sweeps(signal) {
     }
   };
   await refresh();
-  every(1000, signal, refresh);
+  every(1000, signal, refresh, (failure) => {
+    if (!failure) return;
+    const notice = unknownStatus(failure);
+    for (const part of parts) {
+      fill(part.element, part === parts[0] && notice);
+      part.last = "";
+    }
+  });
   const heading = h(
     "div",
     { class: "row" },
     h("h1", { class: "grow" }, "Sweeps"),
-    h("a", { class: "button primary", href: "#/new" }, "Sweep a model"),
-    h("a", { class: "button primary", href: "#/new-search" }, "Search your own design"),
+    h("a", { class: "button primary writes", href: "#/new" }, "Sweep a model"),
+    h("a", { class: "button primary writes", href: "#/new-search" }, "Search your own design"),
   );
   return [heading, card(null, parts[0].element), card("Workers", parts[1].element)];
 }

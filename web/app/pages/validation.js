@@ -65,7 +65,9 @@ export function checksWithChart(checks, key, label, options, signal) {
     `${check.subject}: ${check.metric}, ${METHODS[check.method]}`,
   ]);
   const chosen = select(label, offered, String(at), (value) => change({ [key]: value }));
-  return checks[at] && h("div", { class: "columns" }, checkTable(checks), h("div", {}, chosen, parity(checks[at], signal)));
+  return (
+    checks[at] && h("div", { class: "columns" }, checkTable(checks), h("div", {}, chosen, parity(checks[at], signal)))
+  );
 }
 
 /** @param {AbortSignal} signal @param {URLSearchParams} options */

@@ -2,7 +2,7 @@
 
 import { redraw } from "../address.js";
 import { post } from "../api.js";
-import { card, form, h, labelled, note } from "../dom.js";
+import { card, form, h, labelled, note, writes } from "../dom.js";
 import { isParameter, named, show } from "../format.js";
 import { expected, remember } from "./expectations.js";
 import { resultForm } from "./result-form.js";
@@ -27,7 +27,7 @@ function pendingTrial(state, trial) {
     { class: "trial", "aria-label": `Trial ${trial.trial}` },
     h("h3", {}, `Trial ${trial.trial}: `, h("code", {}, design)),
     expectation(state, trial),
-    state.isManual ? resultForm(state, trial) : note(trial.worker ? `Building on ${trial.worker}` : "Waiting"),
+    state.isManual ? writes(resultForm(state, trial)) : note(trial.worker ? `Building on ${trial.worker}` : "Waiting"),
   );
 }
 
@@ -60,5 +60,5 @@ export function nextBuilds(state) {
   const pending = state.trials.filter((trial) => trial.state === "pending").map((trial) => pendingTrial(state, trial));
   if (!state.isManual) return pending.length > 0 && card("Building now", pending.slice(0, 64));
   const own = h("details", {}, h("summary", {}, "Add a design that you chose yourself"), resultForm(state, null));
-  return card("Build next", askForm(state), pending, own);
+  return card("Build next", writes(askForm(state)), pending, writes(own));
 }

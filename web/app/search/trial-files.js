@@ -10,15 +10,16 @@ const ROWS_PER_BATCH = 2 ** 20;
 export const rowOfTrial = (trial) => (trial - 1) * ROWS_PER_BATCH;
 
 /** @param {string} label @param {string} text */
-const listing = (label, text) =>
-  h("textarea", { rows: 16, readonly: true, wrap: "off", "aria-label": label }, text);
+const listing = (label, text) => h("textarea", { rows: 16, readonly: true, wrap: "off", "aria-label": label }, text);
 
 /** @param {number} sweep @param {number} rowId @param {Row} row @param {Spec} spec */
 export async function trialFiles(sweep, rowId, row, spec) {
   const isBuilt = Boolean(spec.evaluator?.flow || spec.evaluator?.build || spec.evaluator?.command);
   /** @type {{reports: {name: string, text: string}[]}} */
   const { reports } = isBuilt
-    ? await call(`/sweeps/${sweep}/trials/${Math.floor(rowId / ROWS_PER_BATCH) + 1}/files`).catch(() => ({ reports: [] }))
+    ? await call(`/sweeps/${sweep}/trials/${Math.floor(rowId / ROWS_PER_BATCH) + 1}/files`).catch(() => ({
+        reports: [],
+      }))
     : { reports: [] };
   return [
     reports.length > 0 &&

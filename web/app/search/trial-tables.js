@@ -1,6 +1,6 @@
 // The front and the whole record of a search, as tables.
 
-import { button, empty, fill, h, note, table } from "../dom.js";
+import { button, empty, fill, h, note, table, writes } from "../dom.js";
 import { isNumeric, isParameter, named, show, title } from "../format.js";
 import { resultForm } from "./result-form.js";
 import { rowOfTrial } from "./trial-files.js";
@@ -18,7 +18,11 @@ const cells = (columns, trial) =>
 /** @param {SearchState} state @param {Row} trial */
 const trialLink = ({ id }, { trial, state }) =>
   state === "done" || state === "failed"
-    ? h("a", { href: `#/sweeps/${id}/designs/${rowOfTrial(Number(trial))}`, title: "Its values, reports and log" }, String(trial))
+    ? h(
+        "a",
+        { href: `#/sweeps/${id}/designs/${rowOfTrial(Number(trial))}`, title: "Its values, reports and log" },
+        String(trial),
+      )
     : String(trial);
 
 /** @param {SearchState} state */
@@ -51,7 +55,7 @@ export function trialTable(state) {
       h("span", { class: String(trial.state) }, String(trial.state)),
       ...cells(columns, trial),
       String(trial.reason ?? ""),
-      state.isManual && trial.state !== "pending" && button("Correct", correct(trial), `correct${trial.trial}`),
+      state.isManual && trial.state !== "pending" && writes(button("Correct", correct(trial), `correct${trial.trial}`)),
     ]);
   const heads = ["Trial", "State", ...columns.map(title), "Reason", "Actions"];
   return [

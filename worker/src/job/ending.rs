@@ -64,16 +64,19 @@ impl StepOutput {
     }
 }
 
-/// The failure of a step that returned `status`. `subject` names the step in the reason.
-pub fn failure_of(subject: &str, status: i32, output: &StepOutput, launch: &Launch) -> Failure {
+/// The failure of a step that returned `status`. `subject` names the step in the reason. Only in a flow or on a cluster
+/// is an error about a licence or a disk known to pass; elsewhere the user's `retry_on` decides.
+pub fn failure_of(subject: &str, status: i32, output: &StepOutput, launch: &Launch, is_flow: bool) -> Failure {
     let reason = |line: Option<&str>| {
         format!(
             "{subject} failed with exit status: {status}{}",
             line.map_or(String::new(), |it| format!(": {}", shortened(it)))
         )
     };
-    let known_passing =
-        output.error().filter(|line| PASSING_LINE.as_ref().is_some_and(|passing| passing.is_match(line)));
+    let known_passing = output
+        .error()
+        .filter(|_| is_flow || launch.slurm.is_some())
+        .filter(|line| PASSING_LINE.as_ref().is_some_and(|passing| passing.is_match(line)));
     if let Some(line) = output.matching(&launch.retry_on).or(known_passing) {
         Failure::Passing(reason(Some(line)))
     } else if let Some(line) = output.matching(&launch.stop_on) {
@@ -102,7 +105,7 @@ mod tests {
             ("license_checker.v:3: ERROR: syntax error", false),
         ] {
             let output = StepOutput { stdout: format!("{banner}{said}\n"), ..StepOutput::default() };
-            let failure = failure_of("it", 1, &output, &Launch::default());
+            let failure = failure_of("it", 1, &output, &Launch::default(), true);
             assert_eq!(matches!(failure, Failure::Passing(_)), is_passing, "{said}");
             assert!(format!("{failure:?}").contains(said.lines().next().unwrap()), "{failure:?}");
         }

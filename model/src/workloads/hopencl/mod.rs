@@ -38,6 +38,8 @@ columns!(metric {
     FLIP_FLOPS => Column::count("flip_flops", "Flip-flops"),
     BRAMS => Column::count("brams", "Block RAMs").help("Of 18 kbit"),
     DSPS => Column::count("dsps", "DSP blocks"),
+    SPEEDUP_LOW => Column::metric("speedup_low", "Speed-up, low", "").higher().help("Taking the ARM's one measured time as exact"),
+    SPEEDUP_HIGH => Column::metric("speedup_high", "Speed-up, high", "").higher(),
 });
 
 /// The cells of `kernel`.

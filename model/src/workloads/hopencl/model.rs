@@ -128,6 +128,7 @@ impl Model for HOpenClModel {
         (metrics[metric::TOTAL_LOW], metrics[metric::TOTAL_HIGH]) = kernel.spread.interval(total_s, place);
         metrics[metric::COMPUTE..=metric::CONTENTION].copy_from_slice(&timing.parts);
         metrics[metric::SPEEDUP] = arm_s / total_s;
+        (metrics[metric::SPEEDUP_LOW], metrics[metric::SPEEDUP_HIGH]) = kernel.spread.interval(arm_s / total_s, place);
         metrics[metric::SCALING] = kernel.costs.time(&self.platform, design, 1.0).total_s() / total_s;
         (metrics[metric::BUS], metrics[metric::LOCAL_BYTES]) = ((timing.bus_busy_s / total_s).min(1.0), local_bytes);
         metrics[metric::LUTS..=metric::DSPS].copy_from_slice(&needs);

@@ -51,11 +51,19 @@ pub fn validate() -> Result<Validation> {
     let (text, model) = ("the fastest design is pipelined with bursts", format!("{} s", ranges(&times)));
     claim(Prediction, text, "bottom right", model, times[2].0 < times[0].0.min(times[1].0));
     let kernel_s = |tlb_bytes: u32| {
-        let is_wanted = |row: &&Record| group_of(row) == 2 && row["lsu"] == "dynamic_burst" && row["cache_bytes"] == 256;
-        designs.iter().filter(is_wanted).find(|row| row["tlb_bytes"] == tlb_bytes).map_or(f64::NAN, |row| number(row, "kernel_s"))
+        let is_wanted =
+            |row: &&Record| group_of(row) == 2 && row["lsu"] == "dynamic_burst" && row["cache_bytes"] == 256;
+        designs
+            .iter()
+            .filter(is_wanted)
+            .find(|row| row["tlb_bytes"] == tlb_bytes)
+            .map_or(f64::NAN, |row| number(row, "kernel_s"))
     };
     let [none, small, large] = [0, 256, 4096].map(kernel_s);
-    let (text, model) = ("TLBs of 256 bytes bring 95% of the gain of any", format!("{none:.1} s with none, {small:.2} s, {large:.2} s at 4 KB"));
+    let (text, model) = (
+        "TLBs of 256 bytes bring 95% of the gain of any",
+        format!("{none:.1} s with none, {small:.2} s, {large:.2} s at 4 KB"),
+    );
     claim(Prediction, text, "sufficient", model, none - small >= 0.95 * (none - large));
     let ratio = span("total_s").1 / span("total_s").0;
     claim(Prediction, "slowest over fastest of the 150 designs", "over 10", format!("{ratio:.1}"), ratio > 10.0);

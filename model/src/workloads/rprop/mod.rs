@@ -71,6 +71,8 @@ columns!(metric {
     REGISTERS_HIGH => Column::count("registers_high", "Registers, high"),
     MEMORY_BITS_LOW => Column::count("memory_bits_low", "Memory bits, low"),
     MEMORY_BITS_HIGH => Column::count("memory_bits_high", "Memory bits, high"),
+    SPEEDUP_LOW => Column::metric("speedup_low", "Speed-up, low", "").higher().help("From the intervals of both times"),
+    SPEEDUP_HIGH => Column::metric("speedup_high", "Speed-up, high", "").higher(),
 });
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -209,6 +209,9 @@ impl RpropModel {
         metrics[metric::FORWARD] = dot(&phases[0], &costs) + waits[0];
         metrics[metric::BACKWARD] = dot(&phases[1], &costs) + waits[1];
         metrics[metric::SPEEDUP] = dot(&whole(&self.arm.platform.counts(design)), &self.arm.costs) / total;
+        let of_arm = self.arm.spread.interval(1.0, self.arm.coverage.place(&timing::features_on_arm(design))).1;
+        (metrics[metric::SPEEDUP_LOW], metrics[metric::SPEEDUP_HIGH]) =
+            crate::fit::Spread::of_ratio(metrics[metric::SPEEDUP], [of_arm, metrics[metric::TOTAL_HIGH] / total]);
         outcome.basis = Some(place.0);
         Ok(())
     }

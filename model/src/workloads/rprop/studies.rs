@@ -12,6 +12,7 @@ fn thesis() -> Study {
     let mut exhibits = vec![
         Exhibit::figure("time", &comparison("total_s")),
         Exhibit::figure("speedup", &comparison("speedup")),
+        Exhibit::figure("variants", &[("kind", "bars"), ("x", "patterns"), ("y", "total_s")]),
         Exhibit::table(
             "table-5.1-arm",
             &[("columns", RUN_COLUMNS), ("filter", &format!("variant == arm and {largest}"))],

@@ -221,6 +221,12 @@ pub fn features(design: &[f64]) -> [f64; 11] {
     })
 }
 
+/// The features of the same problem on the ARM, which has no geometry.
+#[inline]
+pub fn features_on_arm(design: &[f64]) -> [f64; 11] {
+    std::array::from_fn(|at| if (parameter::HIDDEN1..=parameter::EPOCHS).contains(&at) { design[at] } else { 1.0 })
+}
+
 impl<P: Platform<N>, const N: usize> Timing<P, N> {
     pub fn new((own, published): (Option<Source>, Source), device: &Device) -> Result<Self> {
         let published_on = P::on(published.device)?;
