@@ -45,7 +45,10 @@ def test_the_example_gives_the_tools_own_numbers_and_a_labelled_front(cli):
     assert rows and all(f"{row['lanes']}/{row['stages']}/{row['pieces']}" in figure for row in rows)
     settings = " ".join(f"-set {name.upper()} {rows[0][name]}" for name in ("lanes", "stages", "pieces"))
     script = f"read_verilog dot/dot.v; chparam {settings} dot; synth_ice40 -top dot -json n.json"
-    for command in (["yosys", "-q", "-p", script], "nextpnr-ice40 -q --hx1k --json n.json --report r.json".split()):
+    for command in (
+        ["yosys", "-q", "-p", script],
+        ["nextpnr-ice40", "-q", "--hx1k", "--json", "n.json", "--report", "r.json"],
+    ):
         subprocess.run(command, cwd=cli.folder, check=True)
     by_hand = json.loads((cli.folder / "r.json").read_text())
     assert float(rows[0]["luts"]) == pytest.approx(by_hand["utilization"]["ICESTORM_LC"]["used"], rel=0.1)

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pyopencl
+import pytest
 from conftest import ROOT, until
 from sklearn.datasets import load_digits
 
@@ -77,6 +78,25 @@ def test_the_autoencoder_learns_real_digits_in_the_cifar_format(cli):
     row = cli.json("bench", "autoencoder", *design, "--data", "digits.bin", "--repeats", 1, "--warmup", 0)
     assert row["last_error"] < row["first_error"] / 2 and row["accuracy"] > 0.7
     assert "CIFAR-10" in cli.refused("bench", "autoencoder", "--data", cli.write("short.bin", "x" * 5000))
+
+
+@pytest.mark.parametrize(
+    ("usual", "on_device"),
+    [
+        ("rprop patterns=1001 hidden1=70 hidden2=9 outputs=2 epochs=12 variant=arm", "variant=kernel"),
+        ("autoencoder inputs=300 hidden1=70 hidden2=9 batch=70 learning_rate=0.5 engine=native", "engine=opencl"),
+    ],
+)
+def test_resident_training_reaches_the_native_error(cli, usual, on_device):
+    *design, native = usual.split()
+    once = ["--repeats", 1, "--warmup", 0]
+    wanted, copying, found = (
+        cli.json("bench", *design, *own, *once) for own in ([native], [on_device], [on_device, "resident=true"])
+    )
+    assert found["last_error"] < 0.9 * found["first_error"] and found["bytes_copied"] < copying["bytes_copied"] / 3
+    assert found["first_error"] == pytest.approx(wanted["first_error"], rel=1e-5)
+    assert found["last_error"] == pytest.approx(wanted["last_error"], rel=1e-3)
+    assert found.get("accuracy") == pytest.approx(wanted.get("accuracy"), abs=0.02)
 
 
 def test_an_emitted_design_is_complete(cli):

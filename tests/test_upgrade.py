@@ -3,6 +3,7 @@
 import gzip
 
 import pytest
+import requests
 from conftest import ROOT, numbers, until
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -50,3 +51,15 @@ def test_a_search_of_0_2_0_goes_on(either):
     either("tell", "my-filter", 4, "time_ms=5", "luts=4000")
     assert numbers(either.rows("export", "my-filter", "--filter", "fits"), "per_klut") == [10, 50]
     assert either.json("ask", "my-filter")[0]["trial"] == 5
+
+
+def test_builds_and_fits_of_0_3_0_keep_their_reports_and_rows(either):
+    open_fixture(either, "release-0.3.0.db.gz")
+    assert numbers(either.rows("export", "built", "--filter", "fits"), "luts") == [100, 200]
+    api = f"{either.serve()}/api/v1/sweeps"
+    session = requests.Session()
+    session.headers["Authorization"] = f"Bearer {either('token', 'create', 'new')}"
+    files = session.get(f"{api}/{either.json('status', 'built')['id']}/trials/1/files").text
+    assert "made 1" in files and "CLB LUTs" in files
+    fit = session.get(f"{api}/{either.json('status', 'fitted')['id']}/validation").json()
+    assert [constant["value"] for constant in fit["constants"]] == pytest.approx([3, 2])

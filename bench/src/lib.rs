@@ -11,6 +11,7 @@ pub mod mmu;
 mod multiplication;
 pub mod opencl;
 pub mod profile;
+mod resident;
 pub mod rprop;
 mod runtime;
 

@@ -66,7 +66,7 @@ impl Validate {
                 (&["", "method", "claim", "paper", "model"], claims.iter().map(claim_row).collect()),
             ];
             for (header, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-                print(table(header, rows.into_iter()) + "\n")?;
+                print(table(header, rows) + "\n")?;
             }
         }
         print("In-sample figures compare a fit with the data that it was fitted to, so they flatter the model.\n")

@@ -54,7 +54,7 @@ test("build a sweep, watch it finish, filter it, open a design and download", as
   await text("Total time (s) ▼");
   await page.reload();
   await text("Total time (s) ▼");
-  const csv = (await app.download("CSV")).trim().split("\n");
+  const csv = (await app.download("All columns")).trim().split("\n");
   assert.equal(csv.length, 7);
   assert.ok(csv[1].startsWith("kernel,4,4,1,64,64,65536,") && csv[1].includes(`'${NAME}`));
 

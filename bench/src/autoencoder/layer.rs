@@ -2,6 +2,10 @@
 
 use crate::Result;
 use crate::matrix::{Engine, Matrix, View};
+use crate::resident::{Ending, Resident};
+
+/// The batches whose rows are sent to the device at once.
+const PICKED_BATCHES: usize = 1024;
 
 pub struct Layer {
     /// A row for each input.
@@ -71,6 +75,50 @@ impl Layer {
         (0..outer.rows).for_each(|row| descend(&mut self.decoder_biases, outer.row(row), rate));
         self.follow(engine, inputs, &inner, rate)?;
         Ok(squared_error / inputs.data.len() as f64)
+    }
+
+    /// Many such steps without leaving the device, each on the rows that `pick` gives. Gives the first error and the last.
+    pub fn reconstruct_on(
+        &mut self,
+        device: &mut Resident,
+        samples: &Matrix,
+        [epochs, batch]: [usize; 2],
+        rate: f32,
+        mut pick: impl FnMut() -> Vec<usize>,
+    ) -> Result<Vec<f64>> {
+        let (inputs, units) = (self.weights.rows, self.weights.columns);
+        let (all, weights) = (device.upload(&samples.data, inputs)?, device.upload(&self.weights.data, units)?);
+        let (biases, decoder_biases) =
+            (device.upload(&self.biases, units)?, device.upload(&self.decoder_biases, inputs)?);
+        // The tied weights get two gradients. With each pair of factors stacked, one product gives their sum.
+        let (wide, narrow) = (device.filled(2 * batch, inputs, 0.0)?, device.filled(2 * batch, units, 0.0)?);
+        let (outer, picked, hidden, inner) =
+            (wide.band(0, batch), wide.band(batch, batch), narrow.band(0, batch), narrow.band(batch, batch));
+        let (squares, ones) = (device.filled(batch, inputs, 0.0)?, device.filled(1, batch, 1.0)?);
+        let (descend, mut errors) = (Ending::Descend { rate: rate / batch as f32 }, Vec::new());
+        for first in (0..epochs).step_by(PICKED_BATCHES) {
+            let turn = first..epochs.min(first + PICKED_BATCHES);
+            let picks: Vec<f32> = turn.clone().flat_map(|_| pick()).map(|row| row as f32).collect();
+            assert!(picks.iter().all(|row| (*row as usize) < samples.rows));
+            let picks = device.upload(&picks, batch)?;
+            for epoch in turn {
+                // SAFETY: the picks were checked above.
+                unsafe { device.gather(all.all(), &picks, epoch - first, picked) }?;
+                device.multiply(picked, weights.all(), hidden, Ending::Sigmoid { biases: &biases })?;
+                let error = Ending::SigmoidError { biases: &decoder_biases, targets: picked, squares: &squares };
+                device.multiply(hidden, weights.all().transposed(), outer, error)?;
+                device.multiply(outer, weights.all(), inner, Ending::SigmoidBack(hidden))?;
+                device.multiply(wide.all().transposed(), narrow.all(), weights.all(), descend)?;
+                device.multiply(ones.all(), outer, decoder_biases.all(), descend)?;
+                device.multiply(ones.all(), inner, biases.all(), descend)?;
+                if epoch == 0 || epoch + 1 == epochs {
+                    errors.push(device.mean(&squares)?);
+                }
+            }
+        }
+        device.download(&weights, &mut self.weights.data)?;
+        device.download(&biases, &mut self.biases)?;
+        device.download(&decoder_biases, &mut self.decoder_biases).map(|()| errors)
     }
 
     fn follow(&mut self, engine: &mut dyn Engine, inputs: &Matrix, errors: &Matrix, rate: f32) -> Result<()> {

@@ -5,6 +5,7 @@ mod layer;
 
 use crate::matrix::{Engine, Tuned};
 use crate::opencl::{self, KernelKind, OpenCl};
+use crate::resident::{self, Resident};
 use crate::{Benchmark, Data, Options, Result, Run, check_size, description, seed_parameter, timed, whole};
 use images::Images;
 use layer::Layer;
@@ -20,6 +21,7 @@ fn describe() -> Description {
         Column::number("learning_rate", "Learning rate", 1e-9, 100.0, 0.01).help("Of the autoencoders"),
         Column::choice("engine", "Engine", &["native", "opencl"], "native").help("What multiplies the matrices"),
         seed_parameter(),
+        resident::parameter().when("engine", &["opencl"]),
     ];
     let metrics = [
         Column::metric("train1_s", "First autoencoder", "s"),
@@ -60,6 +62,7 @@ fn prepare<'a>(design: &mut Record, options: &'a Options) -> Result<Run<'a>> {
     let floats = 3.0 * weights + (count + 4 * batch) as f64 * sizes.iter().sum::<usize>() as f64;
     check_size(floats, 5.0 * weights * batch as f64 * epochs.iter().sum::<usize>() as f64)?;
     let images = own_images.unwrap_or_else(|| Images::seeded(sizes[0], sizes[3], seed));
+    let mut device = design.get("resident").is_some_and(|resident| resident == true).then(Resident::new).transpose()?;
     let mut engine: Box<dyn Engine> = match design["engine"] == "native" {
         true => Box::new(Tuned { threaded: true }),
         false => Box::new(OpenCl::new(
@@ -75,10 +78,13 @@ fn prepare<'a>(design: &mut Record, options: &'a Options) -> Result<Run<'a>> {
         let mut features = images::rows(&images.pixels, &(0..training).collect::<Vec<_>>());
         let (mut seconds, mut errors) = (Vec::new(), Vec::new());
         for (layer, &epochs) in layers[..2].iter_mut().zip(&epochs) {
-            let mut epoch = |_| {
-                layer.reconstruct(engine, &images::rows(&features, &images::pick(training, batch, &mut random)), rate)
-            };
-            let (stage_errors, stage_s) = timed(|| (0..epochs).map(&mut epoch).collect::<Result<Vec<f64>>>());
+            let mut pick = || images::pick(training, batch, &mut random);
+            let (stage_errors, stage_s) = timed(|| match &mut device {
+                Some(device) => layer.reconstruct_on(device, &features, [epochs, batch], rate, pick),
+                None => {
+                    (0..epochs).map(|_| layer.reconstruct(engine, &images::rows(&features, &pick()), rate)).collect()
+                }
+            });
             errors.push(stage_errors?);
             seconds.push(stage_s);
             features = layer.encode(engine, &features)?;
@@ -103,6 +109,10 @@ fn prepare<'a>(design: &mut Record, options: &'a Options) -> Result<Run<'a>> {
             "accuracy": right as f64 / unseen.rows as f64,
         };
         record.extend(engine.take_report());
+        for (name, value) in device.iter_mut().flat_map(Resident::take_report).filter(|(_, value)| value.is_number()) {
+            record[&name] =
+                socsweep_model::text::json_number(number(&record, &name) + value.as_f64().unwrap_or_default());
+        }
         Ok(record)
     }))
 }

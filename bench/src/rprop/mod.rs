@@ -1,6 +1,7 @@
 //! Real RPROP training of the thesis's network.
 
 mod network;
+mod on_device;
 mod optimiser;
 
 pub use network::{Dataset, Gradients, Network, Workspace};
@@ -8,6 +9,7 @@ pub use optimiser::Optimiser;
 
 use crate::matrix::{Engine, Plain};
 use crate::opencl::{self, KernelKind, OpenCl};
+use crate::resident::{self, Resident};
 use crate::{Benchmark, Data, Options, Result, Run, check_size, description, seed_parameter, timed, whole};
 use socsweep_model::{Column, Description, Invalid, Record, record};
 
@@ -31,7 +33,7 @@ fn describe() -> Description {
         "rprop",
         "RPROP training, native or through OpenCL",
         &shared,
-        vec![native, seed_parameter()],
+        vec![native, seed_parameter(), resident::parameter().when("variant", &["kernel", "kernel_tanh"])],
         metrics,
     );
     // The thesis's 65,536 patterns take minutes a repeat.
@@ -61,6 +63,14 @@ fn prepare<'a>(design: &mut Record, options: &'a Options) -> Result<Run<'a>> {
         Some(Data::Rows(rows)) => Dataset::from_rows(rows, outputs),
         _ => Dataset::seeded(patterns, layers[0], outputs, seed),
     };
+    if design.get("resident").is_some_and(|resident| resident == true) {
+        let mut device = Resident::new()?;
+        return Ok(Box::new(move || {
+            let (trained, total_s) =
+                timed(|| on_device::train(&mut Network::new(layers, seed), &data, epochs, &mut device));
+            Ok(record! {"total_s": total_s}.into_iter().chain(trained?).chain(device.take_report()).collect())
+        }));
+    }
     let mut engine: Option<Box<dyn Engine>> = if design["variant"] == "arm" {
         (design["native"] == "plain").then(|| Box::new(Plain) as _)
     } else {

@@ -3,10 +3,10 @@
 use super::{Gradients, Network};
 
 // Riedmiller and Braun's constants; the thesis gives none.
-const GROWTH: f32 = 1.2;
-const SHRINKAGE: f32 = 0.5;
-const FIRST_STEP: f32 = 0.01;
-const STEP_RANGE: (f32, f32) = (1e-6, 50.0);
+pub(super) const GROWTH: f32 = 1.2;
+pub(super) const SHRINKAGE: f32 = 0.5;
+pub(super) const FIRST_STEP: f32 = 0.01;
+pub(super) const STEP_RANGE: (f32, f32) = (1e-6, 50.0);
 
 #[derive(Debug, Clone, Copy)]
 struct State {

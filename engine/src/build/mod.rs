@@ -163,8 +163,8 @@ pub fn add_build(recipe: &mut Recipe, definition: &EvaluatorSpec, folder: &Path,
     add_files(&mut build, &mut sources, &flow.keys, &flow.sources, &flow.folder)?;
     add_files(&mut build, &mut sources, own, &definition.sources, folder)?;
     if keys.knobs.is_some() {
-        for name in ["top", SOURCES].into_iter().filter(|name| build.variables[*name].is_empty()) {
-            Err(Invalid::new(format!("evaluator.{name}"), "is needed by this flow"))?;
+        if let Some(name) = ["top", SOURCES].into_iter().find(|name| build.variables[*name].is_empty()) {
+            return Err(Invalid::new(format!("evaluator.{name}"), "is needed by this flow"));
         }
         check_for_scripts(&build.variables)?;
     }

@@ -17,7 +17,7 @@ const SIZES: [(&str, f64, f64); 5] = [
     ("\\small", 4.63, 4.0),
     ("\\footnotesize", 4.25, 3.0),
     ("\\scriptsize", 3.99, 2.0),
-    ("\\tiny", 3.41, 1.5),
+    ("\\tiny", 3.41, 1.0),
 ];
 
 /// All columns would not fit a page.

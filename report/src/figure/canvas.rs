@@ -1,5 +1,6 @@
 //! Drawing in typographic points, on plotters' SVG backend.
 
+pub use super::clip::Place;
 use super::clip::Window;
 use super::{FONT, FONT_FAMILY};
 use crate::{Result, failed};
@@ -13,8 +14,6 @@ pub const UNITS_PER_POINT: f64 = 20.0;
 const SIZE_PER_EM: f64 = 1.24;
 pub const INK: RGBColor = RGBColor(20, 20, 20);
 pub const GREY: RGBColor = RGBColor(90, 90, 90);
-
-pub type Place = (f64, f64);
 
 pub struct Drawing {
     pub svg: String,

@@ -1,6 +1,6 @@
 //! Cuts marks at the edges of the plot, for axes whose range the user has set.
 
-use super::canvas::Place;
+pub type Place = (f64, f64);
 
 /// The top left and the bottom right corner.
 #[derive(Clone, Copy)]

@@ -3,7 +3,8 @@
 use super::bars;
 use super::canvas::{Canvas, Drawing, GREY, INK, clipped, paint, text_width, wrapped};
 use super::clip::Window;
-use super::marks::{self, KEY_WIDTH, Key, Plot};
+use super::legend::{self, KEY_WIDTH, Key};
+use super::marks::{self, Plot};
 use super::scale::Scale;
 use crate::Result;
 use crate::views::{ChartKind, Size, View};
@@ -59,7 +60,7 @@ pub fn draw(view: &View, size: Size, title: &str, note: &str) -> Result<Drawing>
         width - MARGIN - colours.as_ref().map_or(last_label / 3.0, |(_, scale)| 16.0 + widest(scale) + LABEL * LINE);
     let (titles, notes) = (wrapped(title, TITLE, width - 2.0 * MARGIN), wrapped(note, NOTE, width - 2.0 * MARGIN));
     let legend_left = if has_bars { MARGIN } else { left };
-    let legend = flow(marks::legend(view), width - MARGIN - legend_left);
+    let legend = flow(legend::entries(view), width - MARGIN - legend_left);
     let legend_top = MARGIN + titles.len() as f64 * TITLE * LINE;
     let top = legend_top + legend.last().map_or(0.0, |last| (last.3 + 1) as f64 * TICK * LINE) + 3.0;
     let bottom = top + if has_bars { (16.0 * view.y.labels.len() as f64).max(32.0) } else { usual_height };
@@ -73,7 +74,7 @@ pub fn draw(view: &View, size: Size, title: &str, note: &str) -> Result<Drawing>
         }
         for (key, text, offset, row) in &legend {
             let middle = legend_top + (*row as f64 + 0.5) * TICK * LINE;
-            marks::draw_key(canvas, *key, (legend_left + offset, middle));
+            legend::draw_key(canvas, *key, (legend_left + offset, middle));
             canvas.text(text, (legend_left + offset + KEY_WIDTH + 3.0, middle), TICK, HPos::Left, INK);
         }
         for (row, line) in notes.iter().enumerate() {

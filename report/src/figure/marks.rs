@@ -1,9 +1,8 @@
-//! The data marks of each kind of figure, and their keys in the legend.
+//! The data marks of each kind of figure.
 
-use super::bars::bar;
 use super::canvas::{Canvas, GREY, INK, Place, text_width};
 use super::scale::{Scale, with_commas};
-use crate::views::{ChartKind, Point, View};
+use crate::views::{Point, View};
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor, WHITE};
 use socsweep_model::Basis;
@@ -22,18 +21,6 @@ const COLOURS: [RGBColor; 7] = [
 /// Samples of the viridis colour map, whose lightness rises steadily.
 const VIRIDIS: [[f64; 3]; 5] =
     [[68.0, 1.0, 84.0], [59.0, 82.0, 139.0], [33.0, 145.0, 140.0], [94.0, 201.0, 98.0], [253.0, 231.0, 37.0]];
-
-#[derive(Debug, Clone, Copy)]
-pub enum Key {
-    Line(usize),
-    Marker(usize),
-    Bar(usize),
-    Measured,
-    Interval,
-    Whisker,
-    Unsupported,
-    Front,
-}
 
 pub struct Plot<'a> {
     pub x: &'a Scale,
@@ -71,7 +58,7 @@ pub fn heat(share: f64) -> RGBColor {
 }
 
 /// Circle, square, triangle, diamond, inverted triangle or pentagon.
-fn marker(canvas: &Canvas, series: usize, (x, y): Place, radius: f64, fill: impl Color, edge: RGBColor) {
+pub fn marker(canvas: &Canvas, series: usize, (x, y): Place, radius: f64, fill: impl Color, edge: RGBColor) {
     let (corners, turn, growth) =
         [(14, 0.0, 1.0), (4, 0.5, 1.2), (3, 0.0, 1.35), (4, 0.0, 1.3), (3, 0.5, 1.35), (5, 0.0, 1.1)][series % 6];
     let corner = |at: i32| {
@@ -90,56 +77,8 @@ pub fn point_marker(canvas: &Canvas, series: usize, point: &Point, place: Place,
     marker(canvas, series, place, radius, fill, edge);
 }
 
-fn is_unsupported(point: &Point) -> bool {
+pub fn is_unsupported(point: &Point) -> bool {
     point.basis >= Some(Basis::Extrapolated)
-}
-
-pub fn legend(view: &View) -> Vec<(Key, String)> {
-    let points = || view.series.iter().flat_map(|series| series.points.iter().chain(&series.measured));
-    let key = match view.kind {
-        ChartKind::Line => Key::Line,
-        ChartKind::Scatter => Key::Marker,
-        _ => Key::Bar,
-    };
-    let named = view.series.iter().enumerate().filter(|(_, series)| !series.name.is_empty() && !series.is_hidden);
-    let is_line = view.kind == ChartKind::Line;
-    let extras = [
-        (
-            Key::Measured,
-            "measured",
-            (is_line || view.kind == ChartKind::Scatter) && points().any(|point| point.basis == Some(Basis::Measured))
-                || view.series.iter().any(|series| !series.measured.is_empty()),
-        ),
-        (Key::Interval, "90% interval", is_line && points().any(|point| point.low.is_some())),
-        (Key::Whisker, "90% interval", view.kind == ChartKind::Bars && points().any(|point| point.low.is_some())),
-        (Key::Unsupported, "beyond measurements", is_line && points().any(is_unsupported)),
-        (Key::Front, "Pareto front", points().any(|point| point.on_front)),
-    ];
-    let extras = extras.into_iter().filter(|extra| extra.2).map(|(key, text, _)| (key, text.to_string()));
-    named.map(|(at, series)| (key(at), series.label.clone())).chain(extras).collect()
-}
-
-pub const KEY_WIDTH: f64 = 13.0;
-
-pub fn draw_key(canvas: &Canvas, key: Key, (left, y): Place) {
-    let (middle, right) = ((left + KEY_WIDTH / 2.0, y), left + KEY_WIDTH);
-    match key {
-        Key::Line(series) | Key::Marker(series) => {
-            if matches!(key, Key::Line(_)) {
-                canvas.line(&[(left, y), (right, y)], colour(series), 1.0);
-            }
-            marker(canvas, series, middle, 1.8, WHITE, colour(series));
-        }
-        Key::Bar(series) => bar(canvas, series, (left, y - 3.0), (right, y + 3.0)),
-        Key::Measured => marker(canvas, 0, middle, 2.4, GREY, INK),
-        Key::Interval => canvas.rectangle((left, y - 2.5), (right, y + 2.5), GREY.mix(0.25)),
-        Key::Whisker => canvas.line(&[(middle.0, y - 3.5), (middle.0, y + 3.5)], INK, 0.6),
-        Key::Unsupported => canvas.dashed((left, y), (right, y), GREY, 1.0),
-        Key::Front => {
-            canvas.line(&[(left, y), (right, y)], INK, 0.6);
-            marker(canvas, 0, middle, 3.0, WHITE, INK);
-        }
-    }
 }
 
 pub fn lines(canvas: &Canvas, view: &View, plot: &Plot) {

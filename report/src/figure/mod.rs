@@ -6,6 +6,7 @@ mod clip;
 mod encode;
 mod labels;
 mod layout;
+mod legend;
 mod marks;
 mod scale;
 

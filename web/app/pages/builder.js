@@ -257,7 +257,11 @@ export async function builder(signal, options) {
     check();
   });
   const submit = async () => {
-    location.hash = `#/sweeps/${(await post("/sweeps", draft.text ?? spec)).id}`;
+    const { id } = await post("/sweeps", draft.text ?? spec);
+    // Back leads to what was run, and the next new sweep starts afresh.
+    keepDraft(draftName, null);
+    history.replaceState(null, "", `#/new?clone=${id}`);
+    location.hash = `#/sweeps/${id}`;
   };
   const copy = () => {
     toml.select();
