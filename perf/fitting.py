@@ -1,6 +1,7 @@
 """Formulas fitted to real products of small sizes, against `predict`, at four times the size; and their sweep's speed."""
 
 import io
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,14 +13,14 @@ MODEL = """[evaluator]
 {fit}
 [evaluator.formulas]
 launch_s = "{launch}"
-work_s = "matrix_size ^ 3 * ({step} + {load} / block_size)"
+work_s = "matrix_size ^ 3 * ({step} + {load} / block_size ^ {power})"
 compute_s = "launch_s + work_s"
 {constants}
 [space]
 block_size = [4, 8, 16]
 matrix_size = {sizes}
 """
-CONSTANTS = "[evaluator.constants]\n" + "".join(f"{name} = {{ start = 1e-9, min = 0 }}\n" for name in "abc")
+CONSTANTS = "[evaluator.constants]\n" + "".join(f"{name} = {{ start = 1e-9, min = 0 }}\n" for name in "abc") + "e = 1"
 
 
 def table(*arguments: object, cwd: Path) -> pd.DataFrame:
@@ -27,15 +28,19 @@ def table(*arguments: object, cwd: Path) -> pd.DataFrame:
 
 
 def main() -> None:
+    """An argument names a table of timings to use in place of this machine's."""
     with tempfile.TemporaryDirectory() as name:
-        folder, parts = Path(name), {"launch": "a", "step": "b", "load": "c"}
-        for file, sizes in [("small.csv", "64,96,128,192,256"), ("large.csv", "1024")]:
-            rows = table("bench", "matmul", f"matrix_size={sizes}", BLOCKS, "work_items=4", cwd=folder)
-            rows[["matrix_size", "block_size", "compute_s"]].to_csv(folder / file, index=False)
-        truth = pd.read_csv(folder / "large.csv")
+        folder, parts = Path(name), {"launch": "a", "step": "b", "load": "c", "power": "e"}
+        if sys.argv[1:]:
+            rows = pd.read_csv(sys.argv[1]).sort_values("block_size")
+        else:
+            rows = table("bench", "matmul", "matrix_size=64,96,128,192,256,1024", BLOCKS, "work_items=4", cwd=folder)
+        rows, largest = rows[["matrix_size", "block_size", "compute_s"]], rows.matrix_size.max()
+        rows[rows.matrix_size < largest].to_csv(folder / "small.csv", index=False)
+        truth = rows[rows.matrix_size == largest]
         truth[["matrix_size", "block_size"]].to_csv(folder / "next.csv", index=False)
         fitted = {"fit": "fit = 'small.csv'", "constants": CONSTANTS, **parts}
-        (folder / "m.toml").write_text(MODEL.format(sizes=1024, **fitted))
+        (folder / "m.toml").write_text(MODEL.format(sizes=largest, **fitted))
         learnt = table(
             "predict",
             "small.csv",
