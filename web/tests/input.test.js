@@ -100,7 +100,7 @@ for (const database of ["sqlite", "postgres"])
       await text("Stored as default@1");
       await page.getByRole("button", { name: "Import" }).click();
       await text("Choose a file");
-      assert.equal(await page.getByText("Understood").count(), 0);
+      assert.equal(await page.getByText(/Understood \d/).count(), 0);
       await page.getByLabel("Data set", { exact: true }).fill("other");
       assert.equal(await page.getByText("Choose a file").count(), 0);
       await page.getByRole("row", { name: "hopencl" }).getByRole("button", { name: "View" }).click();

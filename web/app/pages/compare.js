@@ -75,8 +75,9 @@ async function sweeps(all, options, signal) {
     select("Against", choices(schema.columns.filter((column) => column.swept)), one.x.name, (x) => change({ x })),
   );
   const combine = (/** @type {View} */ other) => {
+    // The measurements are of all designs, and would pass for those of the best.
     const series = [one, other].flatMap((view, at) =>
-      view.series.map((line) => ({ ...line, label: titled([first, second])[at][1] })),
+      view.series.map((line) => ({ ...line, measured: [], label: titled([first, second])[at][1] })),
     );
     const y = { ...one.y, log: one.y.log && other.y.log };
     const differing = named(schema, [...Object.keys(one.problem), ...Object.keys(other.problem)])
