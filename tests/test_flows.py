@@ -1,6 +1,7 @@
 """The built-in flows: Yosys and nextpnr for real, and the vendors' tools as stand-ins that run the flow's Tcl."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -42,7 +43,10 @@ def test_the_example_gives_the_tools_own_numbers_and_a_labelled_front(cli):
     cli.write("dot/sweep.toml", text.replace("budget = 25", "budget = 4").replace("{ from = 1, to = 8 }", "[1, 2]"))
     rows = cli.rows("export", cli("run", "dot/sweep.toml", "--figure", "front.svg"), "--front")
     figure = (cli.folder / "front.svg").read_text()
-    assert rows and all(f"{row['lanes']}/{row['stages']}/{row['pieces']}" in figure for row in rows)
+    # What the whole front shares stands in the note.
+    knobs = [name for name in ("lanes", "stages", "pieces") if len(rows) == 1 or len({row[name] for row in rows}) > 1]
+    assert f"Labels: {'/'.join(knobs)}" in " ".join(re.sub("<[^>]*>", " ", figure).split())
+    assert rows and all(f">\n{'/'.join(row[name] for name in knobs)}\n<" in figure for row in rows)
     settings = " ".join(f"-set {name.upper()} {rows[0][name]}" for name in ("lanes", "stages", "pieces"))
     script = f"read_verilog dot/dot.v; chparam {settings} dot; synth_ice40 -top dot -json n.json"
     for command in (

@@ -9,7 +9,7 @@ from conftest import BINARY, ROOT, THESIS, new_postgres, until
 def assert_demo_works(cli, binary):
     server = cli.serve(command="demo", binary=binary)
     until(lambda: {sweep["status"] for sweep in requests.get(f"{server}/api/v1/sweeps").json()} == {"done"}, 300)
-    assert "kernel_tanh" in requests.get(f"{server}/api/v1/sweeps/1/chart.svg").text
+    assert "Kernel + tanh" in requests.get(f"{server}/api/v1/sweeps/1/chart.svg").text
     assert all(requests.get(f"{server}/{path}").ok for path in ("", "main.js", "vendor/echarts.min.js"))
 
 
