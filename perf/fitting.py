@@ -20,7 +20,11 @@ compute_s = "launch_s + work_s"
 block_size = [4, 8, 16]
 matrix_size = {sizes}
 """
-CONSTANTS = "[evaluator.constants]\n" + "".join(f"{name} = {{ start = 1e-9, min = 0 }}\n" for name in "abc") + "e = 1"
+CONSTANTS = (
+    "[evaluator.constants]\n"
+    + "".join(f"{name} = {{ start = 1e-9, min = 0 }}\n" for name in "abc")
+    + "e = { start = 1, min = 0, max = 3 }"
+)
 
 
 def table(*arguments: object, cwd: Path) -> pd.DataFrame:
