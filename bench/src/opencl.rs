@@ -4,13 +4,13 @@ pub use crate::runtime::{DEVICE_VARIABLE, also_look_for_intel_runtime, device_na
 
 use crate::aligned::Aligned;
 use crate::matrix::{Engine, Matrix, View};
-use crate::runtime::device;
+use crate::runtime::{Allocator, compile, device, device_seconds};
 use crate::{Error, Result, timed};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::{ExecuteKernel, Kernel};
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
+use opencl3::memory::Buffer;
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 use socsweep_model::workloads::rprop::tanh_core;
@@ -67,7 +67,7 @@ pub struct OpenCl {
     block: usize,
     group: [usize; 2],
     has_tanh: bool,
-    largest_buffer: usize,
+    allocator: Allocator,
     staging: Aligned,
     counters: Counters,
 }
@@ -112,10 +112,7 @@ impl OpenCl {
             None if !device.compiler_available()? || device.vendor()?.contains("Altera") => {
                 return Err(Invalid::new("aocx", format!("{name} needs a prebuilt kernel: see `socsweep emit`")).into());
             }
-            None => {
-                Program::create_and_build_from_source(&context, &source, &format!("-DBLOCK_SIZE={block} {options}"))
-                    .map_err(|log| Error::DoesNotFit(format!("the kernel does not build on {name}: {}", log.trim())))?
-            }
+            None => compile(&context, &source, &format!("-DBLOCK_SIZE={block} {options}"), &name)?,
         };
         let kernel = Kernel::create(&program, "multiply")?;
         let required = kernel.get_compile_work_group_size(device.id())?;
@@ -130,8 +127,7 @@ impl OpenCl {
         }
         Ok(Self {
             queue: CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?,
-            // The kernels index with `int`.
-            largest_buffer: (device.max_mem_alloc_size()? / 4).min(i32::MAX as u64) as usize,
+            allocator: Allocator::new(&device)?,
             has_tanh: matches!(kind, KernelKind::Blocked { with_tanh: true, .. }),
             buffers: [None, None, None],
             staging: Aligned::default(),
@@ -153,16 +149,8 @@ impl OpenCl {
 
     /// Sizes the staging area and a device buffer for `floats`.
     fn reserve(&mut self, slot: usize, floats: usize) -> Result<()> {
-        if floats > self.largest_buffer {
-            return Err(Error::DoesNotFit(format!(
-                "needs a buffer of {floats} floats, {} allows {}",
-                self.name, self.largest_buffer
-            )));
-        }
         if self.buffers[slot].as_ref().is_none_or(|(_, size)| *size < floats) {
-            // SAFETY: no host pointer is given.
-            let buffer = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, floats, std::ptr::null_mut()) }?;
-            self.buffers[slot] = Some((buffer, floats));
+            self.buffers[slot] = Some((self.allocator.buffer(&self.context, floats)?, floats));
         }
         self.staging.reset(floats);
         Ok(())
@@ -218,8 +206,7 @@ impl Engine for OpenCl {
             event.map_err(|error| Error::DoesNotFit(format!("{} cannot launch the kernel: {error}", self.name)))?;
         event.wait()?;
         self.counters.launches += 1;
-        self.counters.compute_s +=
-            event.profiling_command_end()?.saturating_sub(event.profiling_command_start()?) as f64 * 1e-9;
+        self.counters.compute_s += device_seconds(&event)?;
         self.transfer(2, false)?;
         for (cells, result) in out.rows_mut().zip(self.staging.chunks_exact(width)).take(rows) {
             cells[..columns].copy_from_slice(&result[..columns]);

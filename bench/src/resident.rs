@@ -1,13 +1,13 @@
 //! Matrices that stay on an OpenCL device, and fused products of them.
 
 use crate::matrix::Matrix;
+use crate::runtime::{Allocator, compile, device_seconds};
 use crate::{Error, Result, timed};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::event::Event;
 use opencl3::kernel::{ExecuteKernel, Kernel};
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
-use opencl3::program::Program;
+use opencl3::memory::Buffer;
 use opencl3::types::CL_BLOCKING;
 use socsweep_model::{Column, Record, record};
 
@@ -104,17 +104,12 @@ pub struct Resident {
     context: Context,
     name: String,
     wanted_groups: usize,
-    largest_buffer: usize,
+    allocator: Allocator,
     pending: Vec<Event>,
     launches: u64,
     bytes: u64,
     copy_s: f64,
     compute_s: f64,
-}
-
-fn buffer(context: &Context, floats: usize) -> Result<Buffer<f32>> {
-    // SAFETY: no host pointer is given.
-    Ok(unsafe { Buffer::create(context, CL_MEM_READ_WRITE, floats, std::ptr::null_mut()) }?)
 }
 
 impl Resident {
@@ -126,8 +121,8 @@ impl Resident {
                 "`resident` needs a compiler and groups of {GROUP}, which {name} lacks"
             )));
         }
-        let program = Program::create_and_build_from_source(&context, include_str!("../kernels/resident.cl"), "")
-            .map_err(|log| Error::DoesNotFit(format!("the kernel does not build on {name}: {}", log.trim())))?;
+        let program = compile(&context, include_str!("../kernels/resident.cl"), "", &name)?;
+        let allocator = Allocator::new(&device)?;
         let wanted_groups = GROUPS_PER_UNIT * device.max_compute_units()? as usize;
         Ok(Self {
             kernels: [
@@ -135,10 +130,9 @@ impl Resident {
                 Kernel::create(&program, "add_shares")?,
                 Kernel::create(&program, "gather")?,
             ],
-            shares: buffer(&context, wanted_groups * TILE * TILE)?,
+            shares: allocator.buffer(&context, wanted_groups * TILE * TILE)?,
             queue: CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?,
-            // The kernels index with `int`.
-            largest_buffer: (device.max_mem_alloc_size()? / 4).min(i32::MAX as u64) as usize,
+            allocator,
             context,
             name,
             wanted_groups,
@@ -151,13 +145,7 @@ impl Resident {
     }
 
     fn allocate(&self, rows: usize, columns: usize) -> Result<Stored> {
-        let (floats, Self { name, largest_buffer, .. }) = (rows * columns, self);
-        if floats > *largest_buffer {
-            return Err(Error::DoesNotFit(format!(
-                "needs a buffer of {floats} floats, {name} allows {largest_buffer}"
-            )));
-        }
-        Ok(Stored { buffer: buffer(&self.context, floats)?, rows, columns })
+        Ok(Stored { buffer: self.allocator.buffer(&self.context, rows * columns)?, rows, columns })
     }
 
     pub fn filled(&self, rows: usize, columns: usize, value: f32) -> Result<Stored> {
@@ -199,8 +187,7 @@ impl Resident {
     fn settle(&mut self) -> Result<()> {
         self.queue.finish()?;
         for event in self.pending.drain(..) {
-            self.compute_s +=
-                event.profiling_command_end()?.saturating_sub(event.profiling_command_start()?) as f64 * 1e-9;
+            self.compute_s += device_seconds(&event)?;
         }
         Ok(())
     }

@@ -1,7 +1,11 @@
-//! Finds the OpenCL library and the device.
+//! Finds the OpenCL library and the device, and compiles, allocates and times on it.
 
 use crate::{Error, Result};
+use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device};
+use opencl3::event::Event;
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
+use opencl3::program::Program;
 
 /// Picks the device whose name contains this variable's value.
 pub const DEVICE_VARIABLE: &str = "SOCSWEEP_OPENCL_DEVICE";
@@ -64,4 +68,39 @@ pub fn device() -> Result<Device> {
 
 pub fn device_name() -> Result<String> {
     Ok(device()?.name()?)
+}
+
+pub fn compile(context: &Context, source: &str, options: &str, device_name: &str) -> Result<Program> {
+    Program::create_and_build_from_source(context, source, options)
+        .map_err(|log| Error::DoesNotFit(format!("the kernel does not build on {device_name}: {}", log.trim())))
+}
+
+/// Makes buffers of floats, up to the size that the device and the kernels allow.
+pub struct Allocator {
+    device_name: String,
+    most_floats: usize,
+}
+
+impl Allocator {
+    pub fn new(device: &Device) -> Result<Self> {
+        // The kernels index with `int`.
+        let most_floats = (device.max_mem_alloc_size()? / 4).min(i32::MAX as u64) as usize;
+        Ok(Self { device_name: device.name()?, most_floats })
+    }
+
+    pub fn buffer(&self, context: &Context, floats: usize) -> Result<Buffer<f32>> {
+        let Self { device_name, most_floats } = self;
+        if floats > *most_floats {
+            return Err(Error::DoesNotFit(format!(
+                "needs a buffer of {floats} floats, {device_name} allows {most_floats}"
+            )));
+        }
+        // SAFETY: no host pointer is given.
+        Ok(unsafe { Buffer::create(context, CL_MEM_READ_WRITE, floats, std::ptr::null_mut()) }?)
+    }
+}
+
+/// How long a finished launch ran, by the runtime's own profiling.
+pub fn device_seconds(launch: &Event) -> Result<f64> {
+    Ok(launch.profiling_command_end()?.saturating_sub(launch.profiling_command_start()?) as f64 * 1e-9)
 }
