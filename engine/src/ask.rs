@@ -3,6 +3,7 @@
 use crate::engine::{ATTEMPTS, Engine, blocking, contended};
 use socsweep_model::metrics::Formulas;
 use socsweep_model::sweep::{EvaluatorKind, Plan, Suggestion};
+use socsweep_model::text::significant;
 use socsweep_model::trial::{Trial, TrialState};
 use socsweep_model::{Invalid, Record, Schema, limits};
 use socsweep_store::{Error, Marks, Result, Status, now_ms};
@@ -36,7 +37,7 @@ pub fn trial_record(schema: &Schema, formulas: &Formulas, trial: &Trial) -> Reco
 fn offer(plan: &Plan, number: i64, suggestion: &Suggestion) -> Record {
     let mut record = socsweep_model::record! {"trial": number};
     record.extend(suggestion.design.clone());
-    let short = |value: f64| format!("{value:.4e}").parse().unwrap_or(value);
+    let short = |value: f64| significant(value, 5);
     for (at, objective) in plan.objectives.iter().enumerate() {
         let (name, expected) =
             (&plan.schema.columns[objective.column].name, suggestion.expected.get(at).copied().flatten());

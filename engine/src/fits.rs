@@ -13,27 +13,27 @@ use socsweep_report::rows::RowQuery;
 use socsweep_store::{Error, Result};
 
 /// One more than a fit takes, so that it can refuse.
-const READ_ROWS: usize = 5_001;
+const READ_ROWS: usize = fitted::MOST_ROWS + 1;
 
 /// A bare name, or one under `dataset` or `sweep`.
 pub fn is_stored(fit: &Value) -> bool {
     fit.is_string() || fit.is_number() || fit.get("dataset").or(fit.get("sweep")).is_some()
 }
 
-fn validation(spec: &SweepSpec) -> socsweep_model::Result<Validation> {
+fn model_of(spec: &SweepSpec) -> socsweep_model::Result<fitted::FittedModel> {
     let nothing =
         || Invalid::new("evaluator.fit", "this sweep fits no formulas; name a workload to validate a built-in model");
-    Ok(fitted::of_spec(spec)?.ok_or_else(nothing)?.validation(&spec.name))
+    fitted::of_spec(spec)?.ok_or_else(nothing)
 }
 
 impl Origin {
     /// The constants and the errors of a spec's fitted formulas, with what was assumed about their table.
     pub async fn validate(&self, spec: SweepSpec, engine: Option<&Engine>) -> Result<(Validation, Vec<String>)> {
         let (recipe, mut notes) = self.recipe(spec, engine).await?;
-        let validate = move || {
-            let of_rows = fitted::of_spec(&recipe.spec)?.into_iter().flat_map(|model| model.notes);
-            notes.extend(of_rows.filter(|note| !note.starts_with("constant")));
-            validation(&recipe.spec).map(|validation| (validation, notes))
+        let validate = move || -> socsweep_model::Result<_> {
+            let model = model_of(&recipe.spec)?;
+            notes.extend(model.notes.iter().filter(|note| !note.starts_with("constant")).cloned());
+            Ok((model.validation(&recipe.spec.name), notes))
         };
         Ok(blocking(validate).await??)
     }
@@ -42,7 +42,7 @@ impl Origin {
 impl Engine {
     pub async fn validation(&self, id: i64) -> Result<Validation> {
         let recipe = self.store.recipe(id).await?;
-        Ok(blocking(move || validation(&recipe.spec)).await??)
+        Ok(blocking(move || model_of(&recipe.spec).map(|model| model.validation(&recipe.spec.name))).await??)
     }
 
     async fn rows_of_dataset(&self, name: &str) -> Result<Vec<Record>> {
@@ -55,9 +55,7 @@ impl Engine {
             Err(Error::Invalid(_) | Error::NotFound(_)) => return Ok(Vec::new()),
             other => other?,
         };
-        let mut rows = self.page(sweep.id, RowQuery { limit: Some(READ_ROWS), ..RowQuery::default() }).await?.rows;
-        rows.iter_mut().for_each(|row| row.retain(|name, _| name != "log"));
-        Ok(rows)
+        Ok(self.page(sweep.id, RowQuery { limit: Some(READ_ROWS), ..RowQuery::default() }).await?.rows)
     }
 
     /// Replaces the name of a data set or a sweep with its rows, so that the fit outlives them.

@@ -8,7 +8,7 @@ use socsweep_model::feasibility::{Feasibility, Verdict, is_no_result, is_pending
 use socsweep_model::frame::{Cell, Frame, Series};
 use socsweep_model::numbers::extent;
 use socsweep_model::schema::position;
-use socsweep_model::text::plain;
+use socsweep_model::text::{plain, significant};
 use socsweep_model::{Column, Invalid, Kind, Record, Result, Role, limits};
 
 /// A longer table is thinned to this many rows before its repeats are merged.
@@ -41,7 +41,7 @@ impl Predicted {
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Record> + Send {
-        let tidy = |value: f64| Value::from(format!("{value:.7e}").parse().unwrap_or(value));
+        let tidy = |value: f64| Value::from(significant(value, 8));
         self.predictions.iter().enumerate().map(move |(row, prediction)| {
             let echo = self
                 .points

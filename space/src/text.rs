@@ -31,6 +31,11 @@ pub fn short(number: f64) -> String {
     }
 }
 
+/// The nearest number with so many significant digits.
+pub fn significant(number: f64, digits: usize) -> f64 {
+    format!("{number:.*e}", digits.saturating_sub(1)).parse().unwrap_or(number)
+}
+
 /// A JSON value without quotes and with its numbers shortened.
 pub fn readable(value: &Value) -> String {
     match value {

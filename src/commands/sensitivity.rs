@@ -7,7 +7,7 @@ use crate::output::{print, print_json, table};
 use socsweep_engine::SensitivityQuery;
 use socsweep_model::Record;
 use socsweep_model::sensitivity::{Change, FigureRange, Sensitivity};
-use socsweep_model::text::{plain, short};
+use socsweep_model::text::{plain, short, significant};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,7 +33,7 @@ fn spelt<'a>(values: impl IntoIterator<Item = (&'a String, &'a serde_json::Value
 }
 
 fn three_digits(value: f64) -> String {
-    short(format!("{value:.2e}").parse().unwrap_or(value))
+    short(significant(value, 3))
 }
 
 fn change_row(range: &FigureRange, side: &str, change: &Change, best: &Record) -> Vec<String> {

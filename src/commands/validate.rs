@@ -5,7 +5,7 @@ use crate::context::{Context, read_spec};
 use crate::failure::Result;
 use crate::output::{note, print, print_json, table};
 use socsweep_engine::{Origin, catalogue};
-use socsweep_model::text::short;
+use socsweep_model::text::{short, significant};
 use socsweep_model::validation::{Claim, FittedConstant, Method, Validation};
 use std::path::Path;
 
@@ -27,7 +27,7 @@ fn claim_row(claim: &Claim) -> Vec<String> {
 }
 
 fn constant_row(constant: &FittedConstant) -> Vec<String> {
-    let digits = |value: f64| short(format!("{value:.3e}").parse().unwrap_or(value));
+    let digits = |value: f64| short(significant(value, 4));
     let interval = constant.low.zip(constant.high).map(|(low, high)| format!("{} to {}", digits(low), digits(high)));
     vec![
         constant.name.clone(),

@@ -6,6 +6,7 @@ mod report;
 mod rows;
 
 pub use model::FittedModel;
+pub use rows::MOST_ROWS;
 
 use crate::{Record, Result};
 use socsweep_space::sweep::SweepSpec;

@@ -7,7 +7,7 @@ use crate::{Column, Invalid, Kind, Record, Result};
 use serde_json::Value;
 
 pub const FIELD: &str = "evaluator.fit";
-const MOST_ROWS: usize = 5_000;
+pub const MOST_ROWS: usize = 5_000;
 
 pub struct Rows {
     frame: Frame,

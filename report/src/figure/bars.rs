@@ -6,7 +6,7 @@ use super::scale::with_commas;
 use crate::views::{ChartKind, View};
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, WHITE};
-use socsweep_model::text::short;
+use socsweep_model::text::{short, significant};
 
 /// A filled box, with a hatching of its own so that it survives grey-scale printing.
 pub fn bar(canvas: &Canvas, series: usize, top_left: Place, bottom_right: Place) {
@@ -58,11 +58,8 @@ pub fn stacked(canvas: &Canvas, view: &View, plot: &Plot) {
             bar(canvas, index, from, to);
             start += scale * part.x;
         }
-        let rounded = if view.kind == ChartKind::Importance {
-            (10.0 * total).round() / 10.0
-        } else {
-            format!("{total:.2e}").parse().unwrap_or(total)
-        };
+        let rounded =
+            if view.kind == ChartKind::Importance { (10.0 * total).round() / 10.0 } else { significant(total, 3) };
         let ((x, y), unit) = (plot.place(start, y), if view.is_shares { view.x.unit.as_str() } else { "" });
         canvas.text(format!("{} {unit}", with_commas(&short(rounded))).trim_end(), (x + 2.0, y), 6.5, HPos::Left, INK);
     }

@@ -6,7 +6,7 @@ use crate::views::{Point, View};
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor, WHITE};
 use socsweep_model::Basis;
-use socsweep_model::text::short;
+use socsweep_model::text::{short, significant};
 
 /// The colour-blind-safe palette of Okabe and Ito. Series also differ in marker, for grey-scale printing.
 const COLOURS: [RGBColor; 7] = [
@@ -153,7 +153,7 @@ pub fn cells(canvas: &Canvas, view: &View, plot: &Plot, colours: &Scale) {
         // A slight overlap keeps viewers from showing seams.
         canvas.rectangle(from, (to.0 + 0.15, to.1 + 0.15), heat(colours.share(z)));
         let has_room = to.0 - from.0 > 22.0 && to.1 - from.1 > 8.0;
-        let value = if has_room { with_commas(&short(format!("{z:.2e}").parse().unwrap_or(z))) } else { String::new() };
+        let value = if has_room { with_commas(&short(significant(z, 3))) } else { String::new() };
         let (text, size) =
             (value + if point.is_second_best { " ×" } else { "" }, (1.5 * (to.1 - from.1).min(to.0 - from.0)).min(6.0));
         if !text.is_empty() {

@@ -59,6 +59,13 @@ pub fn heatmap(frame: Frame) -> Result<View> {
     Ok(if is_flat(colours(&other)) { usual } else { other })
 }
 
+fn keep_least(least: &mut FxHashMap<u64, f64>, losses: impl IntoIterator<Item = (u64, f64)>) {
+    for (key, loss) in losses {
+        let known = least.entry(key).or_insert(f64::INFINITY);
+        *known = known.min(loss);
+    }
+}
+
 fn over_axes(mut frame: Frame) -> Result<View> {
     let (schema, query) = (frame.schema, frame.query);
     let x =
@@ -74,16 +81,13 @@ fn over_axes(mut frame: Frame) -> Result<View> {
     // Each cell's least loss whether or not it fits, and the span of all that do.
     let (mut least, mut ends): (FxHashMap<u64, f64>, _) = (FxHashMap::default(), Vec::new());
     let all = crate::Selection { fits_only: false, ..frame.selection.clone() };
-    frame.results.fold(
-        &all,
-        |part| (keys(&part), part.column(z)),
-        |(keys, values)| {
-            for (key, value) in keys.into_iter().zip(values) {
-                let loss = least.entry(key).or_insert(f64::INFINITY);
-                *loss = loss.min(objective.loss(value));
-            }
-        },
-    )?;
+    let of_part = |part: Part| {
+        let losses = part.column(z).into_iter().map(|value| objective.loss(value));
+        let mut own = FxHashMap::default();
+        keep_least(&mut own, keys(&part).into_iter().zip(losses));
+        own
+    };
+    frame.results.fold(&all, of_part, |own| keep_least(&mut least, own))?;
     frame.results.fold(&frame.selection, |part| extent(part.column(z)), |(low, high)| ends.extend([low, high]))?;
 
     let ids: Vec<_> = groups.iter().map(|group| group.best).collect();
