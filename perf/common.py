@@ -42,12 +42,12 @@ def adrs(whole: NDArray[np.float64], found: NDArray[np.float64]) -> float:
     return min(10, (found[None] / front[:, None] - 1).max(2).clip(0).min(1).mean()) if len(found) else 10
 
 
-def sweep_of(points: int, variants: str = 'variant = ["kernel", "kernel_tanh"]') -> str:
-    """An rprop sweep of 50 geometries, many too large to fit, for each of `variants`, on `points / 100` problems."""
+def sweep_of(points: int) -> str:
+    """An rprop sweep of 50 geometries, many too large to fit, in two variants, on `points / 100` problems."""
     return f"""name = "points-{points}"
 workload = "rprop"
 [space]
-{variants}
+variant = ["kernel", "kernel_tanh"]
 block_size = [4, 8, 12, 16, 32]
 "work_items, compute_units" = [[1, 1], [2, 1], [4, 1], [1, 2], [2, 2], [4, 2], [1, 3], [2, 3], [1, 4], [2, 4]]
 hidden1 = {{ from = 4, to = 80, step = 4 }}

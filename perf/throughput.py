@@ -44,7 +44,7 @@ def main() -> None:
         rate = 10**6 / million.seconds
         print(f"1 million: {million.seconds:.2f} s, {million.megabytes:.0f} MB, {rate:,.0f}/s")
         print(f"  {rate / in_memory:.0f} x Optuna in memory, {rate / on_sqlite:,.0f} x on SQLite")
-        print(f"  {rate / min(loop, write):.2f} of the slower floor")
+        print(f"  {rate / loop:.2f} of the loop, {rate / write:.2f} of the write")
         ten = median_run(10**7, folder, 3)
         print(f"10 million: {ten.seconds:.2f} s ({ten.seconds / million.seconds:.1f} x), {ten.megabytes:.0f} MB")
 

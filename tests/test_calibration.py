@@ -71,3 +71,11 @@ def test_padding_explains_the_small_network_on_large_blocks(cli):
     calibrate(cli, "rprop", others)
     row = cli.json("eval", "rprop", *(f"{name}={value}" for name, value in design.items()), "--calibration", "mine")
     assert row["total_s_low"] < 7.19 < row["total_s_high"]
+
+
+def test_resident_runs_do_not_calibrate_a_model_of_copies(cli):
+    for name, resident in [("copying", "false"), ("resident", "true")]:
+        runs = cli("bench", "rprop", "patterns=64,128", "epochs=2", f"resident={resident}", "--repeats", 1)
+        cli("import", cli.write(f"{name}.csv", runs), "--workload", "rprop", "--dataset", name)
+    assert "resident=true" in cli.refused("calibrate", "rprop", "--name", "both")
+    assert cli.json("calibrate", "rprop", "--name", "mine", "--dataset", "copying")["measurements"] == 2

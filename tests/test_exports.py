@@ -86,3 +86,14 @@ def test_a_failed_export_keeps_the_old_file(cli):
     cli.write("kept/old.csv", "old")
     cli.refused("export", 1, "--columns", "nope", "-o", "kept/old.csv")
     assert [path.read_text() for path in (cli.folder / "kept").iterdir()] == ["old"]
+
+
+def test_a_front_too_long_to_list_is_exported_whole(cli):
+    formulas = "[evaluator.formulas]\nt = 'p / d + floor(d / 4) * p'\narea = 'd'"
+    space = "[space]\nd = [1, 2, 3, 4]\np = { from = 1, to = 70000 }"
+    cli("run", cli.write("s.toml", f"[evaluator]\nproblem = ['p']\n{formulas}\n{space}"))
+    for options, skipped in [([], 0), (["--limit", 209_997], 3)]:
+        cli("export", 1, "--front", "--minimize", "t,area", "--columns", "d,p", "-o", "front.csv", *options)
+        front = pd.read_csv(cli.folder / "front.csv")
+        assert len(front.drop_duplicates()) == len(front) == 210_000 - skipped and set(front.d) == {1, 2, 3}
+        assert front.p.max() == 70_000 - skipped // 3

@@ -1,6 +1,8 @@
 """What each release stored opens, and its unfinished work goes on."""
 
 import gzip
+from itertools import product
+from math import sqrt
 
 import pytest
 import requests
@@ -63,3 +65,15 @@ def test_builds_and_fits_of_0_3_0_keep_their_reports_and_rows(either):
     assert "made 1" in files and "CLB LUTs" in files
     fit = session.get(f"{api}/{either.json('status', 'fitted')['id']}/validation").json()
     assert [constant["value"] for constant in fit["constants"]] == pytest.approx([3, 2])
+
+
+def test_packed_chunks_of_0_4_0_give_back_every_bit(either):
+    """Its columns were stored under each of the eight rules of prediction."""
+    open_fixture(either, "release-0.4.0.db.gz")
+    rows = [{name: float(row[name]) for name in list(row)[:13]} for row in either.rows("export", "packed")]
+    for row, (a, b, c) in zip(rows, product(range(1, 6), range(1, 16), range(1, 21)), strict=True):
+        noise, other = sqrt(a * 1.7 + b * b + c / 3), sqrt(a * a + b * 0.3 + c * 5)
+        line = sqrt(a + b) + c * sqrt(a * b + 1)
+        singles = [sqrt(b * 1.1 + c / 7), line, noise * sqrt(b + a / 9)]
+        pairs = [0.3 * noise * other, 0.7 * noise / other, noise * noise / other, noise + other, other - line]
+        assert list(row.values()) == [a, b, c, noise, other, *singles, *pairs]

@@ -105,6 +105,8 @@ impl Engine {
                 schema: schema.clone(),
                 with_logs,
             }),
+            // Release 0.1.0 kept a command's logs inside its chunks.
+            _ if sweep.workload == "command" => Arc::new(stored(8)),
             Some(cache) if cells <= CACHED_CELLS => cache.get(&self.store, &sweep, marks.revision).await?,
             _ => Arc::new(stored(if cells > 500_000 { 4 } else { 256 })),
         };

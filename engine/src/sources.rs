@@ -29,7 +29,7 @@ impl ChunkCache {
             None => Arc::new(store.chunks(sweep.id, 0, i64::MAX).await?),
         };
         entries.push((sweep.id, (sweep.rows, revision), chunks.clone()));
-        while entries.iter().flat_map(|entry| entry.2.iter()).map(|(_, chunk)| chunk.bytes().len()).sum::<usize>()
+        while entries.iter().flat_map(|entry| entry.2.iter()).map(|(_, chunk)| chunk.unpacked_size()).sum::<usize>()
             > CACHE_BYTES
         {
             entries.remove(0);

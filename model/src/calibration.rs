@@ -87,6 +87,11 @@ pub fn assess(workload: &dyn Workload, calibration: &Calibration) -> Result<Asse
     } else if calibration.measurements.len() > limits::CALIBRATION_ROWS {
         return fault(format!("a calibration takes at most {} rows", limits::CALIBRATION_ROWS));
     }
+    if let Some((at, why)) =
+        (1..).zip(&calibration.measurements).find_map(|(at, row)| Some((at, workload.foreign_run(row)?)))
+    {
+        return fault(format!("measurement {at} {why}; keep such runs in a data set of their own"));
+    }
     let mut rows = Measured::all(&description.parameters, &calibration.measurements)?;
     let refit = Refit { workload, calibration, schema: description.schema() };
     let (before, after) = (workload.model(&Setting::on(&calibration.device))?, refit.fit(&rows)?);

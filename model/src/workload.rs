@@ -22,6 +22,11 @@ pub trait Workload: Send + Sync {
         false
     }
 
+    /// Why a measurement must not calibrate the model, if it was made in a way that the model does not describe.
+    fn foreign_run(&self, _measurement: &Record) -> Option<&'static str> {
+        None
+    }
+
     /// The first model version whose results are today's, with a user's calibration or without.
     fn unchanged_since(&self, _is_calibrated: bool) -> u32 {
         1

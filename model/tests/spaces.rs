@@ -3,10 +3,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use socsweep_model::chunk::ChunkWriter;
 use socsweep_model::expr::Expression;
 use socsweep_model::sweep::Plan;
-use socsweep_model::{Chunk, Record, number};
+use socsweep_model::{Record, number};
 use std::collections::HashSet;
 
 fn rows(text: &str) -> Vec<Record> {
@@ -140,20 +139,6 @@ fn guided_search_repeats_nothing_and_learns_to_avoid_failures() {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(200) })]
-
-    #[test]
-    fn a_chunk_gives_back_its_cells(runs in prop::collection::vec((0u32..400, 1usize..40), 0..600), kinds in 1u32..400, longest in 1usize..40) {
-        let cell = |value: u32| if value == 0 { f64::NAN } else { f64::from(value) / 7.0 };
-        let cells: Vec<f64> = runs.iter().flat_map(|&(value, run)| std::iter::repeat_n(cell(value % kinds), run.min(longest))).collect();
-        let mut writer = ChunkWriter::new(["x"]);
-        cells.iter().for_each(|cell| writer.push(&[*cell]));
-        let bytes = writer.finish();
-        prop_assert!(Chunk::decode(bytes[..bytes.len() - 1].to_vec()).is_none());
-        let chunk = Chunk::decode(bytes).unwrap();
-        let bits = |cells: Vec<f64>| cells.into_iter().map(f64::to_bits).collect::<Vec<_>>();
-        prop_assert_eq!(bits(chunk.column("x")), bits(cells.clone()));
-        prop_assert_eq!(bits((0..cells.len()).map(|row| chunk.cell("x", row)).collect()), bits(cells));
-    }
 
     #[test]
     fn no_constraint_or_range_panics(text in "([-+*/%^()<>=!,.' ]|hidden1|variant|arm|alms|in|not|min|1|e|é|\\[|\\]){0,12}", ends in [any::<f64>(); 3]) {

@@ -8,6 +8,7 @@ mod fronts;
 pub mod neighbours;
 mod problem;
 mod results;
+mod row_set;
 pub mod rows;
 pub mod views;
 mod words;
@@ -18,7 +19,10 @@ pub use results::{Provenance, Results, RowId, Selection, Source};
 /// Pareto fronts and best designs, always within one problem and among designs that fit.
 pub mod pareto {
     pub use crate::best::best_with_ties;
-    pub use crate::fronts::{MOST_MEMBERS, MOST_MEMBERS_OF_WIDE_FRONT, Member, fronts, with_ties};
+    pub use crate::fronts::{
+        MOST_MEMBERS, MOST_MEMBERS_OF_WIDE_FRONT, MOST_PROBLEMS, Member, each_front, each_front_within, fronts,
+        with_ties,
+    };
 }
 
 use socsweep_model::Invalid;

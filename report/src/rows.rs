@@ -3,12 +3,15 @@
 use crate::results::{Part, direction_word};
 use crate::{Result, Results, RowId, Selection, listed, pareto};
 use serde::{Deserialize, Serialize};
+use socsweep_model::text::grouped;
 use socsweep_model::{Basis, Column, Invalid, Kind, Objective, Record, Role, Schema};
 use utoipa::{IntoParams, ToSchema};
 
 pub const MOST_PAGE_ROWS: usize = 10_000;
 /// How far into a sorted order one can reach, since that many rows are held.
 pub const MOST_SORTED_ROWS: usize = 200_000;
+/// The ties of this many problems are found in one pass over the sweep.
+const PROBLEMS_AT_ONCE: usize = 250_000;
 const DEFAULT_PAGE_ROWS: usize = 100;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
@@ -111,6 +114,11 @@ impl RowQuery {
         }
     }
 
+    /// The positions of `limit` rows from the offset on.
+    pub(crate) fn window(&self, limit: usize) -> std::ops::Range<usize> {
+        self.offset..self.offset.saturating_add(limit)
+    }
+
     fn page_rows(&self) -> Result<usize> {
         let limit = self.limit.unwrap_or(DEFAULT_PAGE_ROWS);
         if limit <= MOST_PAGE_ROWS {
@@ -123,7 +131,6 @@ impl RowQuery {
 
 /// The number of matching rows, and up to `limit` of them from the query's offset on, each with its tie mark.
 pub fn select(results: &Results, query: &RowQuery, limit: usize) -> Result<(usize, Vec<(RowId, bool)>)> {
-    let selection = query.selection(results)?;
     let order = query
         .sort
         .as_deref()
@@ -131,26 +138,9 @@ pub fn select(results: &Results, query: &RowQuery, limit: usize) -> Result<(usiz
         .map(|name| Order::new(results.schema, name))
         .transpose()?;
     if query.front || query.best {
-        let mut rows: Vec<(RowId, bool)> = if query.best {
-            let objective = query.sole_objective(results.schema)?;
-            with_tie_marks(&pareto::best_with_ties(
-                results,
-                &selection,
-                objective,
-                &pareto::fronts(results, &selection, &[objective])?,
-            )?)
-        } else {
-            let fronts = pareto::fronts(results, &selection, &query.objectives(results.schema, 2)?)?;
-            fronts.iter().flat_map(|(_, front)| pareto::with_ties(front)).collect()
-        };
-        if let Some(order) = order {
-            let cells = results.cells(&rows.iter().map(|row| row.0).collect::<Vec<_>>(), &[order.column])?;
-            let mut keyed: Vec<_> = cells.iter().map(|cells| order.key(cells[0])).zip(rows).collect();
-            keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
-            rows = keyed.into_iter().map(|(_, row)| row).collect();
-        }
-        return Ok((rows.len(), rows.into_iter().skip(query.offset).take(limit).collect()));
+        return select_ranked(results, query, order, limit);
     }
+    let selection = query.selection(results)?;
     let (mut total, mut ids) = (0, Vec::new());
     let Some(order) = order else {
         results.fold(
@@ -197,6 +187,53 @@ pub fn select(results: &Results, query: &RowQuery, limit: usize) -> Result<(usiz
     })?;
     first.sort_by(compare);
     Ok((total, first.into_iter().skip(query.offset).map(|(_, id)| (id, false)).collect()))
+}
+
+/// Hands over the rows of the fronts, or the best designs, problem by problem and each with its tie mark.
+pub(crate) fn each_ranked(results: &Results, query: &RowQuery, mut visit: impl FnMut(RowId, bool)) -> Result<()> {
+    let selection = query.selection(results)?;
+    if !query.best {
+        return pareto::each_front(results, &selection, &query.objectives(results.schema, 2)?, &mut |_, front| {
+            pareto::with_ties(front).for_each(|(id, is_tied)| visit(id, is_tied));
+            Ok(())
+        });
+    }
+    let (objective, mut leaders) = (query.sole_objective(results.schema)?, Vec::new());
+    let mut flush = |leaders: Vec<_>| {
+        let groups = pareto::best_with_ties(results, &selection, objective, &leaders)?;
+        with_tie_marks(&groups).into_iter().for_each(|(id, is_tied)| visit(id, is_tied));
+        Ok(())
+    };
+    pareto::each_front(results, &selection, &[objective], &mut |problem, front| {
+        leaders.push((problem, vec![front[0]]));
+        if leaders.len() == PROBLEMS_AT_ONCE { flush(std::mem::take(&mut leaders)) } else { Ok(()) }
+    })?;
+    flush(leaders)
+}
+
+fn select_ranked(
+    results: &Results,
+    query: &RowQuery,
+    order: Option<Order>,
+    limit: usize,
+) -> Result<(usize, Vec<(RowId, bool)>)> {
+    let wanted = if order.is_some() { 0..pareto::MOST_MEMBERS } else { query.window(limit) };
+    let (mut total, mut rows) = (0, Vec::new());
+    each_ranked(results, query, |id, is_tied| {
+        rows.extend(wanted.contains(&total).then_some((id, is_tied)));
+        total += 1;
+    })?;
+    let Some(order) = order else { return Ok((total, rows)) };
+    if total > rows.len() {
+        let most = grouped(pareto::MOST_MEMBERS as u64);
+        return Err(Invalid::new("sort", format!("takes fronts of at most {most} rows; filter the rows")).into());
+    }
+    let (mut keys, name) = (vec![0.0; total], &results.schema.columns[order.column].name);
+    let ids: Vec<RowId> = rows.iter().map(|row| row.0).collect();
+    results.visit(&ids, |at, chunk, row| keys[at] = order.key(chunk.cell(name, row)))?;
+    let mut keyed: Vec<_> = keys.into_iter().zip(rows).collect();
+    keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok((total, keyed.into_iter().skip(query.offset).take(limit).map(|(_, row)| row).collect()))
 }
 
 fn with_tie_marks(groups: &[Vec<RowId>]) -> Vec<(RowId, bool)> {
@@ -270,9 +307,12 @@ fn untested(schema: &Schema, objective: Objective, bases: &[Option<Basis>]) -> O
 pub fn best(results: &Results, query: &RowQuery) -> Result<Page> {
     let (objective, selection, limit) =
         (query.sole_objective(results.schema)?, query.selection(results)?, query.page_rows()?);
-    let fronts = pareto::fronts(results, &selection, &[objective])?;
-    let total = fronts.len();
-    let fronts: Vec<_> = fronts.into_iter().skip(query.offset).take(limit).collect();
+    let (mut total, mut fronts) = (0, Vec::new());
+    pareto::each_front(results, &selection, &[objective], &mut |problem, front| {
+        fronts.extend(query.window(limit).contains(&total).then(|| (problem, vec![front[0]])));
+        total += 1;
+        Ok(())
+    })?;
     let groups = pareto::best_with_ties(results, &selection, objective, &fronts)?;
     let rows = with_tie_marks(&groups);
     let bases = results.bases(&rows.iter().map(|row| row.0).collect::<Vec<_>>(), objective.column)?;

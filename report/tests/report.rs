@@ -21,7 +21,7 @@ proptest! {
 
     /// A row is its problem, whether it fits, and five small numbers of which 0 is missing.
     #[test]
-    fn fronts_equal_a_brute_force_check(rows in prop::collection::vec((0u8..3, 0u8..8, [0u8..6, 0..6, 0..6, 0..6, 0..6]), 0..120), count in 2usize..=5, higher in any::<[bool; 5]>()) {
+    fn fronts_equal_a_brute_force_check(rows in prop::collection::vec((0u8..3, 0u8..8, [0u8..6, 0..6, 0..6, 0..6, 0..6]), 0..120), count in 2usize..=5, higher in any::<[bool; 5]>(), room in 0usize..1500) {
         let swept = Some(Swept { count: 3, min: 0.0, max: 2.0, values: vec![0.0, 1.0, 2.0] });
         let metrics = ["a", "b", "c", "d", "e"].map(|name| Column::metric(name, name, ""));
         let schema = Schema::new(&[Column { swept, ..Column::integer("p", "p", 0, 2, 0).problem() }], &metrics, &[], Presentation::default());
@@ -37,6 +37,12 @@ proptest! {
         let results = Results { schema: &schema, source: &chunks, provenance: &Provenance::default() };
         let fronts = pareto::fronts(&results, &Selection::default(), &objectives).unwrap();
         let mut found: Vec<(RowId, bool)> = fronts.iter().flat_map(|(_, front)| pareto::with_ties(front)).collect();
+        let mut in_passes = Vec::new();
+        pareto::each_front_within(&results, &Selection::default(), &objectives, room, &mut |_, front| {
+            in_passes.extend(pareto::with_ties(front));
+            Ok(())
+        }).unwrap();
+        prop_assert_eq!(&in_passes, &found);
         found.sort();
 
         let losses = |at: usize| (0..count).map(|k| objectives[k].loss(rows[at].2[k].into())).collect::<Vec<f64>>();

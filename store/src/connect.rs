@@ -22,6 +22,7 @@ pub struct Store {
     pub(crate) writer: Pool,
     /// Held while SQLite's log is being folded in the background.
     folding: std::sync::Arc<tokio::sync::Mutex<()>>,
+    pub(crate) bell: std::sync::Arc<crate::bell::Bell>,
 }
 
 #[derive(PartialEq)]
@@ -116,6 +117,7 @@ impl Store {
             reader: Pool::Sqlite(pool(8).connect_lazy_with(options)),
             writer: Pool::Sqlite(writer),
             folding: Default::default(),
+            bell: Default::default(),
         })
     }
 
@@ -161,7 +163,7 @@ impl Store {
             let limits = limits.after_release(|connection, _| Box::pin(answers(connection)));
             Pool::Postgres(limits.idle_timeout(Duration::from_secs(60)).connect_lazy_with(options.clone()))
         };
-        Ok(Self { reader: pool(4), writer: pool(4), folding: Default::default() })
+        Ok(Self { reader: pool(4), writer: pool(4), folding: Default::default(), bell: Default::default() })
     }
 
     /// Succeeds if the database answers.

@@ -122,6 +122,7 @@ impl Dialect for PgConnection {
     const SHRED: [&'static str; 2] = ["SELECT 1", "SELECT 1"];
 
     async fn push(&mut self, queue: &str, tasks: Vec<Task<Vec<u8>>>) -> Result<()> {
+        sqlx::query("SELECT pg_notify($1, $2)").bind(crate::bell::CHANNEL).bind(queue).execute(&mut *self).await?;
         apalis_postgres::queries::push_tasks(self, queue, tasks).await.map_err(queue_error)
     }
 }

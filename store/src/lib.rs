@@ -6,6 +6,7 @@
 mod macros;
 
 mod batches;
+mod bell;
 mod builds;
 mod cache;
 mod connect;

@@ -23,7 +23,7 @@ pub struct QueueOptions {
 
 const HEARTBEATS_PER_LEASE: u64 = 3;
 const POLL: Duration = Duration::from_millis(200);
-/// Postgres may serve many workers, most of whose queues are empty.
+/// For what rings no bell: jobs that were put off or handed back. Postgres may serve many workers.
 const IDLE_POSTGRES_POLL: Duration = Duration::from_secs(1);
 
 const PAUSE: Duration = Duration::from_secs(1);
@@ -77,6 +77,7 @@ impl Store {
         Done: Future<Output = Result<()>> + Send + 'static,
     {
         let (slots, tasks) = (Arc::new(Semaphore::new(options.concurrency)), TaskTracker::new());
+        tasks.spawn(stop.clone().run_until_cancelled_owned(self.clone().ring_for_jobs()));
         let mut has_failed = false;
         while !stop.is_cancelled() {
             let name = format!("{}-{}", options.worker, random_hex(3));
@@ -105,6 +106,7 @@ impl Store {
                         .heartbeat_interval(options.heartbeat())
                         .missed_heartbeats(HEARTBEATS_PER_LEASE as usize);
                     let storage = $engine::$storage::<Job>::new($pool).with_config(config);
+                    let storage = storage.poll_with_stream(self.wake_ups(&options.queue));
                     WorkerBuilder::new(session.name.as_str())
                         .backend(storage.poll_with_backoff(POLL, BackoffConfig::new($idle_poll)))
                         .layer(GlobalConcurrencyLimitLayer::with_semaphore(slots.clone()))

@@ -92,16 +92,29 @@ pub fn train(
     network: &mut Network,
     data: &Dataset,
     epochs: usize,
-    mut engine: Option<&mut (dyn Engine + 'static)>,
+    engine: Option<&mut (dyn Engine + 'static)>,
+) -> Result<Record> {
+    if let Some(engine) = engine {
+        let mut space = Workspace::new(network, data.inputs.rows);
+        return descend(network, data, epochs, |network| {
+            network.gradients(engine, data, 0..data.inputs.rows, &mut space)
+        });
+    }
+    let mut spaces = network.thread_workspaces(data);
+    // From inside the pool, no thread has to be woken between one epoch and the next.
+    rayon::scope(|_| descend(network, data, epochs, |network| network.gradients_in_shares(data, &mut spaces)))
+}
+
+fn descend(
+    network: &mut Network,
+    data: &Dataset,
+    epochs: usize,
+    mut gradients_of: impl FnMut(&Network) -> Result<Gradients>,
 ) -> Result<Record> {
     let mut optimiser = Optimiser::new(network);
-    let mut workspace = Workspace::new(network, if engine.is_some() { data.inputs.rows } else { 0 });
     let (mut forward_s, mut backward_s, mut errors) = (0.0, 0.0, Vec::new());
     for _ in 0..epochs {
-        let gradients = match &mut engine {
-            Some(engine) => network.gradients(*engine, data, 0..data.inputs.rows, &mut workspace)?,
-            None => network.gradients_in_parallel(data)?,
-        };
+        let gradients = gradients_of(network)?;
         forward_s += gradients.forward_s;
         backward_s += gradients.backward_s;
         errors.truncate(1);

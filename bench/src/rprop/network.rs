@@ -136,12 +136,22 @@ impl Network {
 
     /// The same gradients from all cores. Shares are added in a fixed order, so a run repeats exactly.
     pub fn gradients_in_parallel(&self, data: &Dataset) -> Result<Gradients> {
+        self.gradients_in_shares(data, &mut self.thread_workspaces(data))
+    }
+
+    /// One for each thread. Making them takes longer than an epoch on many cores, so training keeps them.
+    pub(super) fn thread_workspaces(&self, data: &Dataset) -> Vec<Workspace> {
+        let threads = rayon::current_num_threads().min(data.inputs.rows.div_ceil(BAND));
+        (0..threads).into_par_iter().map(|_| Workspace::new(self, BAND.min(data.inputs.rows))).collect()
+    }
+
+    pub(super) fn gradients_in_shares(&self, data: &Dataset, spaces: &mut [Workspace]) -> Result<Gradients> {
         let patterns = data.inputs.rows;
-        let share = patterns.div_ceil(rayon::current_num_threads()).next_multiple_of(BAND);
-        let of_share = |first: usize| {
-            let (end, mut space) = (patterns.min(first + share), Workspace::new(self, BAND.min(patterns)));
+        let share = patterns.div_ceil(spaces.len()).next_multiple_of(BAND);
+        let of_share = |(first, space): (usize, &mut Workspace)| {
+            let end = patterns.min(first + share);
             let mut band = |start: usize| {
-                self.gradients(&mut Tuned { threaded: false }, data, start..end.min(start + BAND), &mut space)
+                self.gradients(&mut Tuned { threaded: false }, data, start..end.min(start + BAND), space)
             };
             let mut sum = band(first)?;
             for start in (first + BAND..end).step_by(BAND) {
@@ -149,8 +159,8 @@ impl Network {
             }
             Ok(sum)
         };
-        let (shares, seconds) =
-            timed(|| (0..patterns).into_par_iter().step_by(share).map(of_share).collect::<Result<Vec<Gradients>>>());
+        let firsts = (0..patterns).into_par_iter().step_by(share);
+        let (shares, seconds) = timed(|| firsts.zip(spaces).map(of_share).collect::<Result<Vec<Gradients>>>());
         let mut shares = shares?;
         let mut sum = shares.swap_remove(0);
         shares.iter().for_each(|share| sum.add(share));

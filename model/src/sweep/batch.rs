@@ -117,7 +117,7 @@ impl Plan {
         }
         result.rows = writer.rows();
         result.points = if self.strategy() == Strategy::Grid { batch.end - batch.start } else { result.rows };
-        result.chunk = writer.finish();
+        result.chunk = writer.finish_packed();
         Ok((!stop()).then_some(result))
     }
 }

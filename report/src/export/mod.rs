@@ -8,7 +8,8 @@ pub use csv::text_cell as csv_text;
 pub(crate) use latex::escape as latex_text;
 
 use crate::results::Part;
-use crate::rows::{MOST_SORTED_ROWS, RowQuery, select};
+use crate::row_set::RowSet;
+use crate::rows::{MOST_SORTED_ROWS, RowQuery, each_ranked, select};
 use crate::{Result, Results, RowId, Selection};
 use socsweep_model::{Column, Invalid};
 use std::io::Write;
@@ -25,7 +26,38 @@ enum Rows {
     /// Few enough to hold, in their order.
     Listed(Vec<RowId>),
     /// A large front, in the order of storage.
-    Sorted(Vec<RowId>),
+    Marked(RowSet),
+}
+
+impl Rows {
+    fn of(results: &Results, query: &RowQuery, is_latex: bool) -> Result<Self> {
+        let is_ordered = is_latex || query.sort.is_some();
+        if !is_ordered && (query.front || query.best) {
+            return Self::ranked(results, query);
+        } else if !is_ordered && query.limit.is_none() && query.offset == 0 {
+            return Ok(Self::Streamed(query.selection(results)?));
+        }
+        let most = if is_latex { latex::MOST_ROWS } else { MOST_SORTED_ROWS };
+        let reach = (most + 1).saturating_sub(if query.sort.is_some() { query.offset } else { 0 });
+        let (_, rows) = select(results, query, query.limit.unwrap_or(reach).min(reach))?;
+        if rows.len() >= reach {
+            let message = format!("this export holds at most {most} rows; add a filter or a limit");
+            return Err(Invalid::new("limit", message).into());
+        }
+        Ok(Self::Listed(rows.into_iter().map(|row| row.0).collect()))
+    }
+
+    fn ranked(results: &Results, query: &RowQuery) -> Result<Self> {
+        let (mut listed, mut marked, mut count) = (Vec::new(), RowSet::default(), 0);
+        each_ranked(results, query, |id, _| {
+            if query.window(query.limit.unwrap_or(usize::MAX)).contains(&count) {
+                marked.insert(id);
+                listed.extend((listed.len() <= MOST_SORTED_ROWS).then_some(id));
+            }
+            count += 1;
+        })?;
+        Ok(if listed.len() > MOST_SORTED_ROWS { Self::Marked(marked) } else { Self::Listed(listed) })
+    }
 }
 
 /// An export whose query has been checked, so that writing it can only fail for reasons of I/O.
@@ -44,40 +76,7 @@ impl Export {
             None if is_latex => latex::usual_columns(results.schema),
             _ => query.chosen_columns(results.schema)?,
         };
-        let rows = if is_latex
-            || query.front
-            || query.best
-            || query.sort.is_some()
-            || query.limit.is_some()
-            || query.offset > 0
-        {
-            let most = if is_latex { latex::MOST_ROWS } else { MOST_SORTED_ROWS };
-            let is_unordered_front = query.front && query.sort.is_none() && !is_latex;
-            let reach = if is_unordered_front {
-                usize::MAX
-            } else {
-                (most + 1).saturating_sub(if query.sort.is_some() { query.offset } else { 0 })
-            };
-            let mut ids: Vec<RowId> = select(results, query, query.limit.unwrap_or(reach).min(reach))?
-                .1
-                .into_iter()
-                .map(|row| row.0)
-                .collect();
-            if ids.len() >= reach {
-                return Err(Invalid::new(
-                    "limit",
-                    format!("this export holds at most {most} rows; add a filter or a limit"),
-                )
-                .into());
-            } else if ids.len() > most {
-                ids.sort();
-                Rows::Sorted(ids)
-            } else {
-                Rows::Listed(ids)
-            }
-        } else {
-            Rows::Streamed(query.selection(results)?)
-        };
+        let rows = Rows::of(results, query, is_latex)?;
         let source = results.provenance;
         let mut constants = vec![
             ("sweep", source.sweep.clone()),
@@ -115,12 +114,9 @@ impl Export {
                     schema: results.schema,
                 }))
             }),
-            Rows::Sorted(ids) => {
+            Rows::Marked(marked) => {
                 let of_part = |part: Part| {
-                    let own = ids[ids.partition_point(|id| id.batch() < part.batch)..]
-                        .iter()
-                        .take_while(|id| id.batch() == part.batch);
-                    let rows: Vec<usize> = own.map(|id| id.row()).collect();
+                    let rows = marked.rows_of(part.batch);
                     (!rows.is_empty()).then(|| encode(Part { rows, ..part }))
                 };
                 results.scan(&Selection::default(), of_part, |piece| piece.map_or(Ok(()), &mut put))

@@ -1,6 +1,8 @@
 //! Builds a chunk row by row.
 
-use super::format::{CODED, MAGIC, PLAIN, RUNS};
+use super::choose::Chooser;
+use super::format::{COMPRESSED, MAGIC, PACKED_MAGIC, PREDICTED};
+use super::runs::Runs;
 use crate::schema::cell_of;
 use crate::text::plain;
 use crate::{Column, Kind, Record};
@@ -8,9 +10,13 @@ use indexmap::IndexSet;
 
 /// Most cells repeat the row before, so a column is gathered as runs and costs one comparison a row.
 struct Growing {
-    name: String,
-    values: Vec<u64>,
+    head: Head,
+    values: Vec<f64>,
     starts: Vec<u32>,
+}
+
+struct Head {
+    name: String,
     texts: IndexSet<String>,
 }
 
@@ -29,9 +35,9 @@ impl ChunkWriter {
 
     /// Adds a column after the others, empty in the rows so far.
     pub fn add_column(&mut self, name: &str) {
-        let empty = f64::NAN.to_bits();
-        self.previous.push(empty);
-        self.columns.push(Growing { name: name.into(), values: vec![empty], starts: vec![0], texts: IndexSet::new() });
+        self.previous.push(f64::NAN.to_bits());
+        let head = Head { name: name.into(), texts: IndexSet::new() };
+        self.columns.push(Growing { head, values: Vec::new(), starts: Vec::new() });
     }
 
     pub fn rows(&self) -> u64 {
@@ -43,7 +49,7 @@ impl ChunkWriter {
         if text.is_empty() {
             return f64::NAN;
         }
-        let texts = &mut self.columns[column].texts;
+        let texts = &mut self.columns[column].head.texts;
         let previous = f64::from_bits(self.previous[column]);
         if !previous.is_nan() && texts[previous as usize] == text {
             return previous;
@@ -56,7 +62,7 @@ impl ChunkWriter {
             let bits = cell.to_bits();
             if bits != *previous {
                 *previous = bits;
-                column.values.push(bits);
+                column.values.push(*cell);
                 column.starts.push(self.rows);
             }
         }
@@ -73,17 +79,51 @@ impl ChunkWriter {
         self.push(&cells);
     }
 
+    /// A chunk that is quick to make and to read, for use in memory.
     pub fn finish(self) -> Vec<u8> {
-        let rows = self.rows as usize;
-        let size: usize = self.columns.iter().map(|column| (column.values.len() * 12).min(rows * 8) + 64).sum();
-        let mut bytes = Vec::with_capacity(size);
-        bytes.extend(MAGIC);
-        put_count(&mut bytes, rows);
-        put_count(&mut bytes, self.columns.len());
-        for column in self.columns {
-            column.encode(rows, &mut bytes);
+        let (mut bytes, heads, columns) = self.begin(MAGIC);
+        for (head, column) in heads.iter().zip(&columns) {
+            head.put(&mut bytes, column.brief().unwrap_or_else(|| column.in_full()));
         }
         bytes
+    }
+
+    /// The same cells, bit for bit, in a chunk that is small to store.
+    pub fn finish_packed(self) -> Vec<u8> {
+        let rows = self.rows as usize;
+        let (mut bytes, heads, columns) = self.begin(PACKED_MAGIC);
+        let (chooser, mut snappy) = (Chooser::new(&columns, rows), snap::raw::Encoder::new());
+        for (at, (head, column)) in heads.iter().zip(&columns).enumerate() {
+            let (encoding, payload) = column.brief().unwrap_or_else(|| match chooser.predicted(at) {
+                predicted if predicted.len() < column.full_length() / 8 * 7 => (PREDICTED, predicted),
+                _ => column.in_full(),
+            });
+            // A small gain is not worth each reader's time, and a constant column must be seen to be one.
+            let compressed = snappy.compress_vec(&payload).ok().filter(|it| it.len() + 16 < payload.len() / 4 * 3);
+            head.put(&mut bytes, compressed.map_or((encoding, payload), |it| (encoding | COMPRESSED, it)));
+        }
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
+    }
+
+    fn begin(self, magic: &[u8]) -> (Vec<u8>, Vec<Head>, Vec<Runs>) {
+        let mut bytes = magic.to_vec();
+        put_count(&mut bytes, self.rows as usize);
+        put_count(&mut bytes, self.columns.len());
+        let split = |column: Growing| (column.head, Runs::new(column.values, column.starts, self.rows));
+        let (heads, columns) = self.columns.into_iter().map(split).unzip();
+        (bytes, heads, columns)
+    }
+}
+
+impl Head {
+    fn put(&self, bytes: &mut Vec<u8>, (encoding, payload): (u8, Vec<u8>)) {
+        put_text(bytes, &self.name);
+        bytes.push(encoding);
+        put_count(bytes, self.texts.len());
+        self.texts.iter().for_each(|text| put_text(bytes, text));
+        put_count(bytes, payload.len());
+        bytes.extend(payload);
     }
 }
 
@@ -94,64 +134,4 @@ fn put_count(bytes: &mut Vec<u8>, count: usize) {
 fn put_text(bytes: &mut Vec<u8>, text: &str) {
     put_count(bytes, text.len());
     bytes.extend(text.as_bytes());
-}
-
-impl Growing {
-    fn encode(mut self, rows: usize, bytes: &mut Vec<u8>) {
-        self.starts.push(rows as u32);
-        // The first run is the empty one that the column began with, and often has no rows.
-        let first = usize::from(self.starts[1] == 0);
-        let (values, ends) = (&self.values[first..], &self.starts[first + 1..]);
-        let coded = if values.len() * 12 > rows && values.len() > 1 { code(values) } else { None };
-        let (encoding, length) = match &coded {
-            Some((table, _)) => (CODED, rows + table.len() * 8),
-            None if values.len() * 12 < rows * 8 || values.len() == 1 => (RUNS, values.len() * 12),
-            None => (PLAIN, rows * 8),
-        };
-        put_text(bytes, &self.name);
-        bytes.push(encoding);
-        put_count(bytes, self.texts.len());
-        self.texts.iter().for_each(|text| put_text(bytes, text));
-        put_count(bytes, length);
-        let begin = bytes.len();
-        if let Some((table, codes)) = coded {
-            codes.iter().zip(ends).for_each(|(&code, &end)| bytes.resize(begin + end as usize, code));
-            bytes.extend(table.iter().flat_map(|cell| cell.to_le_bytes()));
-        } else if encoding == RUNS {
-            for (value, end) in values.iter().zip(ends) {
-                bytes.extend_from_slice(&value.to_le_bytes());
-                bytes.extend_from_slice(&end.to_le_bytes());
-            }
-        } else if values.len() == rows {
-            bytes.extend(values.iter().flat_map(|cell| cell.to_le_bytes()));
-        } else {
-            for (value, &end) in values.iter().zip(ends) {
-                while bytes.len() < begin + end as usize * 8 {
-                    bytes.extend_from_slice(&value.to_le_bytes());
-                }
-            }
-        }
-    }
-}
-
-/// A table of the distinct values and each value's position in it, if there are at most 256.
-fn code(values: &[u64]) -> Option<(Vec<u64>, Vec<u8>)> {
-    const SLOTS: usize = 1024;
-    let mut slots = [None::<u8>; SLOTS];
-    let mut table: Vec<u64> = Vec::new();
-    let mut codes = Vec::with_capacity(values.len());
-    for &value in values {
-        let mut slot = ((value ^ value >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 54) as usize;
-        codes.push(loop {
-            match slots[slot] {
-                Some(code) if table[code as usize] == value => break code,
-                Some(_) => slot = (slot + 1) % SLOTS,
-                None => {
-                    slots[slot] = Some(u8::try_from(table.len()).ok()?);
-                    table.push(value);
-                }
-            }
-        });
-    }
-    Some((table, codes))
 }

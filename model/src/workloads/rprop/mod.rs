@@ -141,6 +141,11 @@ impl Workload for Rprop {
         true
     }
 
+    fn foreign_run(&self, measurement: &Record) -> Option<&'static str> {
+        let is_resident = measurement.get("resident").is_some_and(|resident| resident == true || resident == 1);
+        is_resident.then_some("has resident=true, but the model counts a copy for every product")
+    }
+
     fn unchanged_since(&self, _: bool) -> u32 {
         2
     }

@@ -1,0 +1,139 @@
+//! Wakes idle workers when jobs are queued. A ring that is lost costs only the wait until the next poll.
+
+use crate::connect::Pool;
+use crate::{Result, Store};
+use sqlx::postgres::{PgListener, PgPoolOptions};
+use sqlx::{PgPool, SqlitePool};
+use std::time::Duration;
+use tokio::sync::{Mutex, broadcast};
+
+/// The queue engine's own channel has a message for every job; this has one for each transaction and queue.
+pub const CHANNEL: &str = "socsweep_jobs";
+/// SQLite cannot tell another process anything, but this look takes no lock.
+const SQLITE_GLANCE: Duration = Duration::from_millis(25);
+/// A connection that says nothing for this long may be dead, and is replaced.
+const MOST_SILENCE: Duration = Duration::from_secs(300);
+/// A ring during a fetch is too late for that fetch, so each is repeated after this.
+const ECHO: Duration = Duration::from_millis(25);
+
+#[derive(Debug)]
+pub struct Bell {
+    /// The queue that has new jobs, if it is known.
+    rings: broadcast::Sender<Option<String>>,
+    /// One listener serves all queues of a process.
+    listening: Mutex<()>,
+}
+
+impl Default for Bell {
+    fn default() -> Self {
+        Self { rings: broadcast::Sender::new(64), listening: Mutex::default() }
+    }
+}
+
+impl Bell {
+    async fn watch_sqlite(&self, pool: &SqlitePool) -> Result<()> {
+        let mut seen: Option<String> = None;
+        loop {
+            let newest =
+                sqlx::query_scalar("SELECT id FROM Jobs ORDER BY rowid DESC LIMIT 1").fetch_optional(pool).await?;
+            if std::mem::replace(&mut seen, newest) != seen {
+                self.rings.send(None).ok();
+            }
+            tokio::time::sleep(SQLITE_GLANCE).await;
+        }
+    }
+
+    async fn listen_to_postgres(&self, pool: &PgPool) -> Result<()> {
+        // In the shared pool, a silent connection would keep the process from ending.
+        let own = PgPoolOptions::new().max_connections(1).connect_lazy_with((*pool.connect_options()).clone());
+        let mut listener = PgListener::connect_with(&own).await?;
+        listener.listen(CHANNEL).await?;
+        while let Ok(heard) = tokio::time::timeout(MOST_SILENCE, listener.recv()).await {
+            self.rings.send(Some(heard?.payload().into())).ok();
+        }
+        Ok(())
+    }
+}
+
+impl Store {
+    /// Rings for as long as it is awaited.
+    pub(crate) async fn ring_for_jobs(self) {
+        let _alone = self.bell.listening.lock().await;
+        loop {
+            let ended = match &self.reader {
+                Pool::Sqlite(pool) => self.bell.watch_sqlite(pool).await,
+                Pool::Postgres(pool) => self.bell.listen_to_postgres(pool).await,
+            };
+            if let Err(error) = ended {
+                tracing::debug!(%error, "cannot listen for jobs");
+                tokio::time::sleep(Duration::from_secs(2)).await;
+            }
+        }
+    }
+
+    /// A stream with no items, which wakes its reader when `queue` has new jobs. That is all the engine needs.
+    pub(crate) fn wake_ups(&self, queue: &str) -> impl futures::Stream<Item = ()> + Send + Sync + Unpin + use<> {
+        let (mut rings, queue) = (self.bell.rings.subscribe(), queue.to_owned());
+        let (wake, mut woken) = tokio::sync::mpsc::channel(1);
+        tokio::spawn(async move {
+            loop {
+                let ring = tokio::select! { ring = rings.recv() => ring, () = wake.closed() => return };
+                if matches!(ring, Err(broadcast::error::RecvError::Closed)) {
+                    return;
+                } else if ring.ok().flatten().is_none_or(|rung| rung == queue) {
+                    wake.try_send(()).ok();
+                    tokio::time::sleep(ECHO).await;
+                    rings = rings.resubscribe();
+                    wake.try_send(()).ok();
+                }
+            }
+        });
+        futures::stream::poll_fn(move |context| {
+            while let std::task::Poll::Ready(Some(())) = woken.poll_recv(context) {}
+            std::task::Poll::Pending
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Job, random_hex};
+    use futures::StreamExt;
+    use futures::task::{ArcWake, Context, waker};
+    use sqlx::{AssertSqlSafe, Connection};
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    struct Woken(AtomicBool);
+
+    impl ArcWake for Woken {
+        fn wake_by_ref(woken: &Arc<Self>) {
+            woken.0.store(true, Ordering::SeqCst);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_job_queued_by_another_store_wakes_the_reader() {
+        let (folder, name) = (tempfile::tempdir().unwrap(), format!("test_{}", random_hex(6)));
+        let server = std::env::var("SOCSWEEP_TEST_POSTGRES").expect("run the tests with scripts/test");
+        let mut admin = sqlx::PgConnection::connect(&server).await.unwrap();
+        sqlx::query(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut admin).await.unwrap();
+        let postgres = format!("{}/{name}", server.rsplit_once('/').unwrap().0);
+        for url in [folder.path().join("test.db").to_str().unwrap(), &postgres] {
+            let (worker, submitter) = (Store::open(url).await.unwrap(), Store::open(url).await.unwrap());
+            let (woken, mut wake_ups) = (Arc::new(Woken(AtomicBool::new(false))), worker.wake_ups("q"));
+            assert!(wake_ups.poll_next_unpin(&mut Context::from_waker(&waker(woken.clone()))).is_pending());
+            tokio::spawn(worker.clone().ring_for_jobs());
+            tokio::time::sleep(4 * SQLITE_GLANCE).await;
+            assert!(!woken.0.load(Ordering::SeqCst), "nothing is queued yet");
+            let queue_until_woken = async {
+                while !woken.0.load(Ordering::SeqCst) {
+                    submitter.defer_job("q", Job { sweep: 1, batch: None }).await.unwrap();
+                    tokio::time::sleep(ECHO).await;
+                }
+            };
+            tokio::time::timeout(Duration::from_secs(60), queue_until_woken).await.unwrap();
+        }
+    }
+}
