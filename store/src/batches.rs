@@ -60,10 +60,13 @@ impl Store {
     /// Counts an attempt before it is made, so that one which kills its worker counts too.
     pub async fn start_attempt(&self, sweep: i64, batch: i64) -> Result<()> {
         on_pool!(&self.writer, |pool| {
-            let count = sqlx::query("UPDATE batches SET attempts = attempts + 1 WHERE sweep = $1 AND batch = $2");
-            count.bind(sweep).bind(batch).execute(pool).await?;
-            let start = sqlx::query("UPDATE sweeps SET status = 'running' WHERE id = $1 AND status = 'queued'");
-            start.bind(sweep).execute(pool).await?;
+            let count = "UPDATE batches SET attempts = attempts + 1 WHERE sweep = $1 AND batch = $2 \
+                         RETURNING (SELECT status FROM sweeps WHERE id = $1)";
+            let status: Vec<String> = sqlx::query_scalar(count).bind(sweep).bind(batch).fetch_all(pool).await?;
+            if status != ["running"] {
+                let start = sqlx::query("UPDATE sweeps SET status = 'running' WHERE id = $1 AND status = 'queued'");
+                start.bind(sweep).execute(pool).await?;
+            }
         });
         Ok(())
     }

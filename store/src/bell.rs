@@ -1,7 +1,7 @@
 //! Wakes idle workers when jobs are queued. A ring that is lost costs only the wait until the next poll.
 
-use crate::connect::Pool;
-use crate::{Result, Store};
+use crate::Result;
+use crate::pool::Pool;
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use sqlx::{PgPool, SqlitePool};
 use std::time::Duration;
@@ -53,16 +53,14 @@ impl Bell {
         }
         Ok(())
     }
-}
 
-impl Store {
     /// Rings for as long as it is awaited.
-    pub(crate) async fn ring_for_jobs(self) {
-        let _alone = self.bell.listening.lock().await;
+    pub async fn ring(&self, pool: &Pool) {
+        let _alone = self.listening.lock().await;
         loop {
-            let ended = match &self.reader {
-                Pool::Sqlite(pool) => self.bell.watch_sqlite(pool).await,
-                Pool::Postgres(pool) => self.bell.listen_to_postgres(pool).await,
+            let ended = match pool {
+                Pool::Sqlite(pool) => self.watch_sqlite(pool).await,
+                Pool::Postgres(pool) => self.listen_to_postgres(pool).await,
             };
             if let Err(error) = ended {
                 tracing::debug!(%error, "cannot listen for jobs");
@@ -72,8 +70,8 @@ impl Store {
     }
 
     /// A stream with no items, which wakes its reader when `queue` has new jobs. That is all the engine needs.
-    pub(crate) fn wake_ups(&self, queue: &str) -> impl futures::Stream<Item = ()> + Send + Sync + Unpin + use<> {
-        let (mut rings, queue) = (self.bell.rings.subscribe(), queue.to_owned());
+    pub fn wake_ups(&self, queue: &str) -> impl futures::Stream<Item = ()> + Send + Sync + Unpin + use<> {
+        let (mut rings, queue) = (self.rings.subscribe(), queue.to_owned());
         let (wake, mut woken) = tokio::sync::mpsc::channel(1);
         tokio::spawn(async move {
             loop {
@@ -98,7 +96,7 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Job, random_hex};
+    use crate::{Job, Store, random_hex};
     use futures::StreamExt;
     use futures::task::{ArcWake, Context, waker};
     use sqlx::{AssertSqlSafe, Connection};
@@ -122,9 +120,9 @@ mod tests {
         let postgres = format!("{}/{name}", server.rsplit_once('/').unwrap().0);
         for url in [folder.path().join("test.db").to_str().unwrap(), &postgres] {
             let (worker, submitter) = (Store::open(url).await.unwrap(), Store::open(url).await.unwrap());
-            let (woken, mut wake_ups) = (Arc::new(Woken(AtomicBool::new(false))), worker.wake_ups("q"));
+            let (woken, mut wake_ups) = (Arc::new(Woken(AtomicBool::new(false))), worker.bell.wake_ups("q"));
             assert!(wake_ups.poll_next_unpin(&mut Context::from_waker(&waker(woken.clone()))).is_pending());
-            tokio::spawn(worker.clone().ring_for_jobs());
+            tokio::spawn(async move { worker.bell.ring(&worker.reader).await });
             tokio::time::sleep(4 * SQLITE_GLANCE).await;
             assert!(!woken.0.load(Ordering::SeqCst), "nothing is queued yet");
             let queue_until_woken = async {

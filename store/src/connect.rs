@@ -1,18 +1,13 @@
 //! Opens a database and brings its schema up to date.
 
+use crate::pool::Pool;
 use crate::{Error, Result};
 use socsweep_model::Invalid;
 use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, Connection, PgPool, SqlitePool};
+use sqlx::{ConnectOptions, Connection};
 use std::time::Duration;
-
-#[derive(Debug, Clone)]
-pub enum Pool {
-    Sqlite(SqlitePool),
-    Postgres(PgPool),
-}
 
 /// Cheap to clone.
 #[derive(Debug, Clone)]
@@ -151,18 +146,7 @@ impl Store {
         ours(sqlx::migrate!("../migrations/postgres")).run(&mut connection).await.map_err(migration_error)?;
         apalis_postgres::PostgresStorage::migrations().run(&mut connection).await.map_err(migration_error)?;
         connection.close().await?;
-        let pool = |size| {
-            let limits = PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
-            // A connection that has just worked needs no test, which would cost a round trip.
-            let limits = limits.test_before_acquire(false).before_acquire(|connection, state| {
-                Box::pin(async move {
-                    if state.idle_for < Duration::from_millis(250) { Ok(true) } else { answers(connection).await }
-                })
-            });
-            // The pool's own test has no deadline, so a silent connection would keep its place for ever.
-            let limits = limits.after_release(|connection, _| Box::pin(answers(connection)));
-            Pool::Postgres(limits.idle_timeout(Duration::from_secs(60)).connect_lazy_with(options.clone()))
-        };
+        let pool = |size| Pool::postgres(options.clone(), size);
         Ok(Self { reader: pool(4), writer: pool(4), folding: Default::default(), bell: Default::default() })
     }
 
@@ -200,12 +184,6 @@ impl Store {
             on_pool!(pools, |pool| pool.close().await);
         }
     }
-}
-
-/// An error makes the pool drop the connection without a goodbye, which a dead one would never return.
-async fn answers(connection: &mut sqlx::PgConnection) -> sqlx::Result<bool> {
-    let pinged = tokio::time::timeout(Duration::from_secs(2), connection.ping()).await;
-    pinged.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
 }
 
 fn ours(mut migrator: Migrator) -> Migrator {

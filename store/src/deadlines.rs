@@ -1,6 +1,6 @@
 //! Deadlines and retries, for work that must outlast a database that is down, full or silent.
 
-use crate::connect::Pool;
+use crate::pool::Pool;
 use crate::{Error, Result, Store};
 use sqlx::{ConnectOptions, Connection};
 use std::time::{Duration, Instant};

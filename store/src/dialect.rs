@@ -131,8 +131,8 @@ impl Dialect for PgConnection {
 macro_rules! sql {
     ($store:expr, $($statement:tt)+) => {
         match $store.writer {
-            $crate::connect::Pool::Sqlite(_) => <sqlx::SqliteConnection as $crate::dialect::Dialect>::$($statement)+,
-            $crate::connect::Pool::Postgres(_) => <sqlx::PgConnection as $crate::dialect::Dialect>::$($statement)+,
+            $crate::pool::Pool::Sqlite(_) => <sqlx::SqliteConnection as $crate::dialect::Dialect>::$($statement)+,
+            $crate::pool::Pool::Postgres(_) => <sqlx::PgConnection as $crate::dialect::Dialect>::$($statement)+,
         }
     };
 }

@@ -19,6 +19,7 @@ mod extend;
 mod job;
 mod leases;
 mod measurements;
+mod pool;
 mod queue;
 mod refusals;
 mod rounds;

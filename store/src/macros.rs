@@ -4,8 +4,8 @@
 macro_rules! on_pool {
     ($pools:expr, |$pool:ident| $body:expr) => {
         match $pools {
-            $crate::connect::Pool::Sqlite($pool) => $body,
-            $crate::connect::Pool::Postgres($pool) => $body,
+            $crate::pool::Pool::Sqlite($pool) => $body,
+            $crate::pool::Pool::Postgres($pool) => $body,
         }
     };
 }

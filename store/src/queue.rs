@@ -1,6 +1,6 @@
 //! Runs jobs through apalis, which provides the leases, heartbeats and retries.
 
-use crate::connect::Pool;
+use crate::pool::Pool;
 use crate::{Error, Job, MAX_ATTEMPTS, Result, Status, Store, random_hex};
 use apalis::prelude::{Attempt, BackendExt, BackoffConfig, BoxDynError, WorkerBuilder};
 use socsweep_model::FieldError;
@@ -77,7 +77,8 @@ impl Store {
         Done: Future<Output = Result<()>> + Send + 'static,
     {
         let (slots, tasks) = (Arc::new(Semaphore::new(options.concurrency)), TaskTracker::new());
-        tasks.spawn(stop.clone().run_until_cancelled_owned(self.clone().ring_for_jobs()));
+        let (bell, reader) = (self.bell.clone(), self.reader.clone());
+        tasks.spawn(stop.clone().run_until_cancelled_owned(async move { bell.ring(&reader).await }));
         let mut has_failed = false;
         while !stop.is_cancelled() {
             let name = format!("{}-{}", options.worker, random_hex(3));
@@ -106,7 +107,7 @@ impl Store {
                         .heartbeat_interval(options.heartbeat())
                         .missed_heartbeats(HEARTBEATS_PER_LEASE as usize);
                     let storage = $engine::$storage::<Job>::new($pool).with_config(config);
-                    let storage = storage.poll_with_stream(self.wake_ups(&options.queue));
+                    let storage = storage.poll_with_stream(self.bell.wake_ups(&options.queue));
                     WorkerBuilder::new(session.name.as_str())
                         .backend(storage.poll_with_backoff(POLL, BackoffConfig::new($idle_poll)))
                         .layer(GlobalConcurrencyLimitLayer::with_semaphore(slots.clone()))

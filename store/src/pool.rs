@@ -1,0 +1,33 @@
+//! Pools of connections to either database.
+
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{Connection, PgPool, SqlitePool};
+use std::time::Duration;
+
+#[derive(Debug, Clone)]
+pub enum Pool {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+impl Pool {
+    /// Connects when first needed, and drops a connection that has gone silent.
+    pub fn postgres(options: PgConnectOptions, size: u32) -> Self {
+        let limits = PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
+        // A connection that has just worked needs no test, which would cost a round trip.
+        let limits = limits.test_before_acquire(false).before_acquire(|connection, state| {
+            Box::pin(async move {
+                if state.idle_for < Duration::from_millis(250) { Ok(true) } else { answers(connection.ping()).await }
+            })
+        });
+        // The pool's own test has no deadline, so a query that was given up would keep its connection for ever.
+        let limits = limits.after_release(|connection, _| Box::pin(answers(connection.flush())));
+        Self::Postgres(limits.idle_timeout(Duration::from_secs(60)).connect_lazy_with(options))
+    }
+}
+
+/// An error makes the pool drop the connection without a goodbye, which a dead one would never return.
+async fn answers(exchange: impl Future<Output = sqlx::Result<()>>) -> sqlx::Result<bool> {
+    let answer = tokio::time::timeout(Duration::from_secs(2), exchange).await;
+    answer.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
+}
