@@ -1,18 +1,25 @@
 //! Wakes idle workers when jobs are queued. A ring that is lost costs only the wait until the next poll.
 
-use crate::Result;
 use crate::pool::Pool;
+use crate::{Error, Result};
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use sqlx::{PgPool, SqlitePool};
+use std::collections::BTreeSet;
 use std::time::Duration;
-use tokio::sync::{Mutex, broadcast};
+use tokio::sync::{Mutex, broadcast, watch};
 
 /// The queue engine's own channel has a message for every job; this has one for each transaction and queue.
 pub const CHANNEL: &str = "socsweep_jobs";
 /// SQLite cannot tell another process anything, but this look takes no lock.
 const SQLITE_GLANCE: Duration = Duration::from_millis(25);
-/// A connection that says nothing for this long may be dead, and is replaced.
-const MOST_SILENCE: Duration = Duration::from_secs(300);
+/// For jobs that come due unannounced: those that were put off or handed back.
+const POSTGRES_GLANCE: Duration = Duration::from_secs(1);
+/// Much cheaper than a fetch from each queue. The order makes it use the queue engine's index.
+const QUEUES_WITH_DUE_JOBS: &str = "SELECT queue FROM unnest($1) AS queue WHERE (SELECT true FROM apalis.jobs \
+     WHERE job_type = queue AND (status = 'Pending' OR status = 'Failed' AND attempts < max_attempts) AND run_at < NOW() \
+     ORDER BY priority DESC, run_at LIMIT 1)";
+/// A connection that does not answer for this long may be dead, and is replaced.
+const MOST_SILENCE: Duration = Duration::from_secs(10);
 /// A ring during a fetch is too late for that fetch, so each is repeated after this.
 const ECHO: Duration = Duration::from_millis(25);
 
@@ -20,13 +27,14 @@ const ECHO: Duration = Duration::from_millis(25);
 pub struct Bell {
     /// The queue that has new jobs, if it is known.
     rings: broadcast::Sender<Option<String>>,
+    queues: watch::Sender<BTreeSet<String>>,
     /// One listener serves all queues of a process.
     listening: Mutex<()>,
 }
 
 impl Default for Bell {
     fn default() -> Self {
-        Self { rings: broadcast::Sender::new(64), listening: Mutex::default() }
+        Self { rings: broadcast::Sender::new(64), queues: watch::Sender::default(), listening: Mutex::default() }
     }
 }
 
@@ -48,10 +56,17 @@ impl Bell {
         let own = PgPoolOptions::new().max_connections(1).connect_lazy_with((*pool.connect_options()).clone());
         let mut listener = PgListener::connect_with(&own).await?;
         listener.listen(CHANNEL).await?;
-        while let Ok(heard) = tokio::time::timeout(MOST_SILENCE, listener.recv()).await {
-            self.rings.send(Some(heard?.payload().into())).ok();
+        loop {
+            let glance_at = tokio::time::Instant::now() + POSTGRES_GLANCE;
+            while let Ok(heard) = tokio::time::timeout_at(glance_at, listener.recv()).await {
+                self.rings.send(Some(heard?.payload().into())).ok();
+            }
+            let queues: Vec<String> = self.queues.borrow().iter().cloned().collect();
+            let glance = sqlx::query_scalar(QUEUES_WITH_DUE_JOBS).bind(queues).fetch_all(&mut listener);
+            for queue in tokio::time::timeout(MOST_SILENCE, glance).await.map_err(Error::unreachable)?? {
+                self.rings.send(Some(queue)).ok();
+            }
         }
-        Ok(())
     }
 
     /// Rings for as long as it is awaited.
@@ -71,6 +86,7 @@ impl Bell {
 
     /// A stream with no items, which wakes its reader when `queue` has new jobs. That is all the engine needs.
     pub fn wake_ups(&self, queue: &str) -> impl futures::Stream<Item = ()> + Send + Sync + Unpin + use<> {
+        self.queues.send_if_modified(|queues| queues.insert(queue.into()));
         let (mut rings, queue) = (self.rings.subscribe(), queue.to_owned());
         let (wake, mut woken) = tokio::sync::mpsc::channel(1);
         tokio::spawn(async move {

@@ -21,7 +21,7 @@ pub trait Dialect {
     const RENEW_LEASES: &'static str;
     const FORGET_WORKER: [&'static str; 2];
     const BEAT: &'static str;
-    /// Name, queue, seconds since the last heartbeat, and jobs in hand.
+    /// Name, queue, seconds since the last heartbeat, and jobs in hand, of the workers whose names start with `$1`.
     const WORKERS: &'static str;
 
     /// Makes deleting overwrite what it frees, and then not again.
@@ -85,7 +85,7 @@ impl Dialect for SqliteConnection {
     const BEAT: &'static str = "UPDATE Workers SET last_seen = strftime('%s', 'now') WHERE id = $1";
     const WORKERS: &'static str = "SELECT id, worker_type, CAST(strftime('%s', 'now') - last_seen AS BIGINT), \
          (SELECT COUNT(*) FROM Jobs WHERE lock_by = Workers.id AND status IN ('Queued', 'Running')) \
-         FROM Workers WHERE strftime('%s', 'now') - last_seen < 60 ORDER BY id";
+         FROM Workers WHERE strftime('%s', 'now') - last_seen < 60 AND substr(id, 1, length($1)) = $1 ORDER BY id";
 
     const SHRED: [&'static str; 2] = ["PRAGMA secure_delete = ON", "PRAGMA secure_delete = OFF"];
 
@@ -117,7 +117,7 @@ impl Dialect for PgConnection {
     const BEAT: &'static str = "UPDATE apalis.workers SET last_seen = NOW() WHERE id = $1";
     const WORKERS: &'static str = "SELECT id, worker_type, CAST(EXTRACT(EPOCH FROM NOW() - last_seen) AS BIGINT), \
          (SELECT COUNT(*) FROM apalis.jobs WHERE lock_by = workers.id AND status IN ('Queued', 'Running')) \
-         FROM apalis.workers WHERE last_seen > NOW() - INTERVAL '60 seconds' ORDER BY id";
+         FROM apalis.workers WHERE last_seen > NOW() - INTERVAL '60 seconds' AND starts_with(id, $1) ORDER BY id";
 
     const SHRED: [&'static str; 2] = ["SELECT 1", "SELECT 1"];
 

@@ -65,7 +65,13 @@ impl Store {
 
     /// The workers heard from in the last minute, once for each queue that they serve.
     pub async fn workers(&self) -> Result<Vec<WorkerInfo>> {
-        let rows = on_pool!(&self.reader, |pool| sqlx::query_as(sql!(self, WORKERS)).fetch_all(pool).await?);
+        self.workers_named("").await
+    }
+
+    /// Those of [`Self::workers`] whose names start with `prefix`.
+    pub(crate) async fn workers_named(&self, prefix: &str) -> Result<Vec<WorkerInfo>> {
+        let select = sql!(self, WORKERS);
+        let rows = on_pool!(&self.reader, |pool| sqlx::query_as(select).bind(prefix).fetch_all(pool).await?);
         Ok(rows.into_iter().map(|(name, queue, silent_s, jobs)| WorkerInfo { name, queue, silent_s, jobs }).collect())
     }
 }

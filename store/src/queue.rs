@@ -23,8 +23,8 @@ pub struct QueueOptions {
 
 const HEARTBEATS_PER_LEASE: u64 = 3;
 const POLL: Duration = Duration::from_millis(200);
-/// For what rings no bell: jobs that were put off or handed back. Postgres may serve many workers.
-const IDLE_POSTGRES_POLL: Duration = Duration::from_secs(1);
+/// In case the bell is out of order. Postgres may serve many workers.
+const IDLE_POSTGRES_POLL: Duration = Duration::from_secs(4);
 
 const PAUSE: Duration = Duration::from_secs(1);
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -167,7 +167,7 @@ impl Store {
             let taken = session.jobs().1;
             tokio::time::sleep(DEADLINE).await;
             let looks_stuck = async {
-                let workers = self.workers().await?;
+                let workers = self.workers_named(&options.worker).await?;
                 let own = || {
                     workers.iter().filter(|it| {
                         it.queue == options.queue && it.name.rsplit_once('-').unwrap_or_default().0 == options.worker

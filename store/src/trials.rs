@@ -98,17 +98,32 @@ impl Store {
         design: &Record,
         worker: &str,
     ) -> Result<bool> {
+        Ok(self.take_up_trial(sweep, epoch, number, design, worker).await?.is_some())
+    }
+
+    /// Like [`Self::begin_trial`], and gives what [`Self::job_of`] would.
+    pub async fn take_up_trial(
+        &self,
+        sweep: i64,
+        epoch: i64,
+        number: i64,
+        design: &Record,
+        worker: &str,
+    ) -> Result<Option<String>> {
         let begin = "INSERT INTO trials (sweep, trial, state, design_key, design_json, origin, worker, started_at) \
                      SELECT id, $2, 'pending', $3, $4, 'search', $5, $6 FROM sweeps WHERE id = $1 AND epoch = $7 \
                      ON CONFLICT DO NOTHING";
         let retake = "UPDATE trials SET worker = CASE WHEN job = '' THEN $3 ELSE worker END, \
-             started_at = CASE WHEN job = '' THEN $4 ELSE started_at END WHERE sweep = $1 AND trial = $2 AND state = 'pending'";
+             started_at = CASE WHEN job = '' THEN $4 ELSE started_at END \
+             WHERE sweep = $1 AND trial = $2 AND state = 'pending' RETURNING job";
         let json = serde_json::to_string(design)?;
         on_pool!(&self.writer, |pool| {
             let begin = sqlx::query(begin).bind(sweep).bind(number).bind(key_of(design)).bind(&json).bind(worker);
-            let retake = sqlx::query(retake).bind(sweep).bind(number).bind(worker).bind(now_ms());
-            Ok(begin.bind(now_ms()).bind(epoch).execute(pool).await?.rows_affected() > 0
-                || retake.execute(pool).await?.rows_affected() > 0)
+            if begin.bind(now_ms()).bind(epoch).execute(pool).await?.rows_affected() > 0 {
+                return Ok(Some(String::new()));
+            }
+            let retake = sqlx::query_scalar(retake).bind(sweep).bind(number).bind(worker).bind(now_ms());
+            Ok(retake.fetch_all(pool).await?.pop())
         })
     }
 

@@ -31,10 +31,8 @@ pub struct Held {
 
 pub enum Custody {
     Held(Held),
-    /// A live worker has it.
+    /// A live worker has it, or has just ended it.
     Elsewhere,
-    /// The trial is no longer pending.
-    Over,
     /// No folder can be made for it, for this reason.
     Homeless(String),
 }
@@ -86,11 +84,9 @@ impl Custodian<'_> {
         Ok(Custody::Elsewhere)
     }
 
-    /// Takes over the trial's job, or else makes room for a new one that will answer under `key`.
-    pub async fn take(&self, launch: &Launch, key: String) -> Result<Custody> {
-        let seen = self.store.insist(self.shutdown, || self.store.job_of(self.sweep, self.trial)).await?;
-        let Some(seen) = seen else { return Ok(Custody::Over) };
-        if let Ok(old) = serde_json::from_str::<Handle>(&seen) {
+    /// Takes over the job whose handle was `seen`, or else makes room for a new one that will answer under `key`.
+    pub async fn take(&self, seen: &str, launch: &Launch, key: String) -> Result<Custody> {
+        if let Ok(old) = serde_json::from_str::<Handle>(seen) {
             let folder = Folder(old.folder);
             let watch = folder.watch();
             // A free lock proves that no one watches. Otherwise, only a heartbeat can tell.
@@ -99,13 +95,13 @@ impl Custodian<'_> {
                 return Ok(Custody::Elsewhere);
             } else if let Ok(watch) = watch {
                 tracing::info!(sweep = self.sweep, trial = self.trial, from = old.worker, "taking over a job");
-                return self.hold(&seen, folder, old.key, None, watch).await;
+                return self.hold(seen, folder, old.key, None, watch).await;
             }
         }
         match new_folder(launch, &format!("{}-{}-", self.sweep, self.trial)) {
             Ok((folder, lock)) => {
                 let watch = folder.watch().ok().flatten();
-                self.hold(&seen, folder, key, Some(lock), watch).await
+                self.hold(seen, folder, key, Some(lock), watch).await
             }
             Err(cause) => Ok(Custody::Homeless(cause)),
         }

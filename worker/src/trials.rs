@@ -64,14 +64,10 @@ impl Trials<'_> {
             (first..).zip(designs.iter().map(|design| record_of(knobs, design))).collect()
         };
         for (number, design) in designs {
-            if !self
-                .insist(|| self.store.begin_trial(self.sweep, assignment.epoch, number, &design, self.worker))
-                .await?
-            {
-                continue;
-            }
+            let take_up = || self.store.take_up_trial(self.sweep, assignment.epoch, number, &design, self.worker);
+            let Some(handle) = self.insist(take_up).await? else { continue };
             let cut_short = match self.plan.kind() {
-                EvaluatorKind::Command => self.run_program(number, design).await?,
+                EvaluatorKind::Command => self.run_program(number, design, &handle).await?,
                 _ => self.compute(number, design).await?,
             };
             if let Some(verdict) = cut_short.or(self.stop.is_cancelled().then_some(Verdict::Stopped)) {
@@ -110,7 +106,7 @@ impl Trials<'_> {
         }
     }
 
-    async fn run_program(&self, number: i64, design: Record) -> Result<Option<Verdict>> {
+    async fn run_program(&self, number: i64, design: Record, handle: &str) -> Result<Option<Verdict>> {
         let (program, store) = (Arc::new(Program::new(self.plan.clone(), design, false)), self.store);
         let custodian = Custodian {
             store,
@@ -130,9 +126,8 @@ impl Trials<'_> {
                 .await
                 .map(|()| None);
         }
-        let mut held = match custodian.take(&program.launch, key).await? {
+        let mut held = match custodian.take(handle, &program.launch, key).await? {
             Custody::Held(held) => held,
-            Custody::Over => return Ok(None),
             Custody::Elsewhere => return Ok(Some(Verdict::Taken)),
             Custody::Homeless(cause) => return Ok(self.verdict_of(Failure::Passing(cause))),
         };
