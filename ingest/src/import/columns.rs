@@ -49,7 +49,12 @@ fn match_column(name: &str, columns: &[Column], main: Option<&str>) -> Result<Op
     };
     let message =
         format!("its unit is missing or does not suit `{}`; write the header as `{}`", first.name, first.title());
-    meant.find_map(convertible).map(Some).ok_or_else(|| Invalid::new(format!("column `{name}`"), message))
+    // A bare plural, such as the `launches` that `bench` prints, counts things: it is not their time.
+    let is_tally = unit.is_none() && stem.ends_with('s');
+    match meant.find_map(convertible) {
+        None if !is_tally => Err(Invalid::new(format!("column `{name}`"), message)),
+        rename => Ok(rename),
+    }
 }
 
 /// Whether a header names one of the workload's whole-numbered columns.
