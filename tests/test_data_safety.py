@@ -1,6 +1,7 @@
 """Nothing is deleted, changed or opened to others unless someone asked for that."""
 
 import sqlite3
+from itertools import islice
 
 import requests
 from conftest import ANSWER, command_sweep, until
@@ -39,9 +40,10 @@ def test_revoking_the_last_token_ends_its_streams_and_opens_nothing(cli):
     cli("submit", cli.write("s.toml", "workload = 'rprop'\ntag = 'nobody'"))
     api = f"{cli.serve()}/api/v1"
     events = requests.get(f"{api}/sweeps/1/events", headers=headers, stream=True, timeout=60)
-    assert events.ok
+    pieces = events.iter_content(None)
+    assert b"queued" in next(pieces)
     cli("token", "revoke", "alice")
-    assert "queued" in events.text, "the stream ends, though its sweep does not"
+    assert len(list(islice(pieces, 3))) < 3, "the stream ends, though its sweep does not"
     until(lambda: requests.get(f"{api}/sweeps", headers=headers).status_code == 401)
     for server in (api, f"{cli.serve()}/api/v1"):
         assert requests.delete(f"{server}/sweeps/1").status_code == 401
