@@ -85,6 +85,7 @@ fn columns_are_matched_to_a_workload_and_converted() {
     assert!(notes[0].contains("at their defaults: variant"), "{notes:?}");
     for (text, expected) in [
         ("patterns,total\n1,2", "unit is missing"),
+        ("patterns,total_s,copies\n1,2,0.5", "unit is missing"),
         ("paterns,total_s\n1,2", "did you mean"),
         ("patterns,total_s\n0,2", "line 2: patterns"),
     ] {

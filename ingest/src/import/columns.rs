@@ -49,12 +49,7 @@ fn match_column(name: &str, columns: &[Column], main: Option<&str>) -> Result<Op
     };
     let message =
         format!("its unit is missing or does not suit `{}`; write the header as `{}`", first.name, first.title());
-    // A bare plural, such as the `launches` that `bench` prints, counts things: it is not their time.
-    let is_tally = unit.is_none() && stem.ends_with('s');
-    match meant.find_map(convertible) {
-        None if !is_tally => Err(Invalid::new(format!("column `{name}`"), message)),
-        rename => Ok(rename),
-    }
+    meant.find_map(convertible).map(Some).ok_or_else(|| Invalid::new(format!("column `{name}`"), message))
 }
 
 /// Whether a header names one of the workload's whole-numbered columns.
@@ -72,10 +67,10 @@ pub fn match_columns(table: &Columnar, workload: Option<&Description>, notes: &m
     let (mut renames, mut unmatched) = (Vec::<Rename>::new(), Vec::new());
     for (name, series) in table.names().zip(&table.frame.series) {
         let lower = name.to_lowercase();
-        // A column of words, such as `host`, is not a metric that lacks its unit.
-        let has_numbers = series.iter().any(|cell| matches!(cell, Cell::Number(_)));
+        // A column of words, such as `host`, is not a metric that lacks its unit. Nor is the count that `bench` prints.
+        let needs_unit = lower != "launches" && series.iter().any(|cell| matches!(cell, Cell::Number(_)));
         let matched =
-            match_column(&lower, &columns, main).or_else(|fault| if has_numbers { Err(fault) } else { Ok(None) })?;
+            match_column(&lower, &columns, main).or_else(|fault| if needs_unit { Err(fault) } else { Ok(None) })?;
         let rename = matched.unwrap_or_else(|| {
             unmatched.push(lower.clone());
             Rename { name: lower.clone(), units: None }
