@@ -85,6 +85,7 @@ def test_the_autoencoder_learns_real_digits_in_the_cifar_format(cli):
     ("usual", "on_device"),
     [
         ("rprop patterns=1001 hidden1=70 hidden2=9 outputs=2 epochs=12 variant=arm", "variant=kernel"),
+        ("rprop patterns=2003 inputs=1 hidden1=130 hidden2=3 outputs=5 epochs=12 variant=arm", "variant=kernel"),
         ("autoencoder inputs=300 hidden1=70 hidden2=9 batch=70 learning_rate=0.5 engine=native", "engine=opencl"),
     ],
 )

@@ -2,17 +2,20 @@
 
 #define TILE 64
 #define DEPTH 16
+#define GROUP 256
 
 // In the order of `Ending` in resident.rs.
-enum { TANH, TANH_ERROR, TANH_BACK, SIGMOID, SIGMOID_ERROR, SIGMOID_BACK, DESCEND, RPROP };
+enum { TANH, TANH_ERROR, TANH_BACK, SIGMOID, SIGMOID_ERROR, SIGMOID_BACK, DESCEND, RPROP, KEEP };
 
-// A matrix is a buffer and an int4: its first cell, the step to the next row, and the step to the next column.
+// A matrix is a buffer and an int4: its first cell, and the steps to the next row, column and layer.
 #define AT(matrix, row, column) matrix[matrix##_layout.x + (row) * matrix##_layout.y + (column) * matrix##_layout.z]
+// The same for one that is not transposed.
+#define IN_ROW(matrix, row, column) matrix[matrix##_layout.x + (row) * matrix##_layout.y + (column)]
 
 #define ENDING_PARAMETERS \
     int ending, __global float *out, int4 out_layout, __global const float *other, int4 other_layout, \
     __global const float *biases, __global float *extra, float4 constants
-#define ENDING_ARGUMENTS ending, out, out_layout, other, other_layout, biases, extra, constants
+#define ENDING_OPERANDS out, out_layout, other, other_layout, biases, extra, constants
 
 // `state` is the weight's step, last slope and last change. `constants` are the growth, the shrinkage and the steps' range.
 static float rprop_change(__global float *state, float slope, float4 constants) {
@@ -27,96 +30,126 @@ static float rprop_change(__global float *state, float slope, float4 constants) 
     return change;
 }
 
-static void end(float sum, int row, int column, int columns, ENDING_PARAMETERS) {
+// What an ending needs beside the sum: a target, an activation, or the weight as it was.
+static float known_at(int row, int column, ENDING_PARAMETERS) {
+    return ending == TANH || ending == SIGMOID || ending == KEEP ? 0.0f : IN_ROW(other, row, column);
+}
+
+static void end(float sum, float known, int row, int column, int columns, ENDING_PARAMETERS) {
     const int cell = row * columns + column;
-    if (ending == DESCEND) {
-        AT(out, row, column) -= constants.x * sum;
+    float result;
+    if (ending == KEEP) {
+        result = sum;
+    } else if (ending == DESCEND) {
+        result = known - constants.x * sum;
     } else if (ending == RPROP) {
-        AT(out, row, column) += rprop_change(extra + 3 * cell, sum, constants);
+        result = known + rprop_change(extra + 3 * cell, sum, constants);
     } else if (ending == TANH_BACK || ending == SIGMOID_BACK) {
-        const float y = AT(other, row, column);
-        AT(out, row, column) = sum * (ending == TANH_BACK ? 1.0f - y * y : y * (1.0f - y));
+        result = sum * (ending == TANH_BACK ? 1.0f - known * known : known * (1.0f - known));
     } else {
-        const float y = ending <= TANH_ERROR ? tanh(sum) : 1.0f / (1.0f + exp(-sum - biases[column]));
-        if (ending == TANH || ending == SIGMOID) {
-            AT(out, row, column) = y;
-        } else {
-            const float error = y - AT(other, row, column);
-            AT(out, row, column) = error * (ending == TANH_ERROR ? 1.0f - y * y : y * (1.0f - y));
+        result = ending <= TANH_ERROR ? tanh(sum) : 1.0f / (1.0f + exp(-sum - biases[column]));
+        if (ending == TANH_ERROR || ending == SIGMOID_ERROR) {
+            const float error = result - known;
             extra[cell] = error * error;
+            result = error * (ending == TANH_ERROR ? 1.0f - result * result : result * (1.0f - result));
         }
+    }
+    IN_ROW(out, row, column) = result;
+}
+
+// Ends four rows of four sums, whose columns are 16 apart. It fetches for all before it stores one, so the waits overlap.
+static inline __attribute__((always_inline)) void end_16(const float4 *sums, int top, int left, int4 size, ENDING_PARAMETERS) {
+    float known[16];
+#pragma unroll
+    for (int i = 0; i < 16; i++) {
+        const int row = top + i / 4, column = left + i % 4 * 16;
+        if (row < size.x && column < size.y) known[i] = known_at(row, column, ending, ENDING_OPERANDS);
+    }
+#pragma unroll
+    for (int i = 0; i < 16; i++) {
+        const int row = top + i / 4, column = left + i % 4 * 16;
+        const float own[4] = {sums[i / 4].x, sums[i / 4].y, sums[i / 4].z, sums[i / 4].w};
+        if (row < size.x && column < size.y) end(own[i % 4], known[i], row, column, size.y, ending, ENDING_OPERANDS);
     }
 }
 
-// Neighbouring work-items fetch neighbouring words, whichever way the matrix lies.
-static int2 place_in_slice(int number, bool is_deep) {
-    return is_deep ? (int2)(number / DEPTH, number % DEPTH) : (int2)(number % TILE, number / TILE);
+// A work-item's line, and its lane along the inner length. Neighbours fetch neighbouring words, whichever way the matrix lies.
+static int2 place(int lanes, bool is_deep) {
+    const int item = get_local_id(0), bits = 31 - clz(is_deep ? lanes : GROUP / lanes);
+    const int2 parts = (int2)(item >> bits, item & ((1 << bits) - 1));
+    return is_deep ? parts : parts.yx;
+}
+
+static float4 fetch(__global const float *matrix, int4 cells) {
+    return (float4)(matrix[cells.x], matrix[cells.y], matrix[cells.z], matrix[cells.w]);
 }
 
 // `size` is the rows, the columns, the inner length, and how much of that one group takes. Where that is not all of it,
-// the groups leave their shares in `shares` for `add_shares`.
-__kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void product(int4 size, __global float *shares, ENDING_PARAMETERS,
-             __global const float *a, int4 a_layout, __global const float *b, int4 b_layout) {
-    __local float4 a_slice[DEPTH][TILE / 4 + 1], b_slice[DEPTH][TILE / 4 + 1];
-    const int item = get_local_id(0), x = item % 16, y = item / 16, across = (size.y + TILE - 1) / TILE;
+// each share goes to a layer of `out`.
+// A work-item has four rows that are neighbours, so that those past the last row can rest, and every 16th column.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void product(int4 size, ENDING_PARAMETERS, __global const float *a, int4 a_layout, __global const float *b, int4 b_layout) {
+    __local float4 a_slices[2][DEPTH][TILE / 4 + 1], b_slices[2][DEPTH][TILE / 4 + 1];
+    // Four neighbours form a square, so that each read of local memory serves two of them.
+    const int item = get_local_id(0), x = item / 2 % 16, y = item / 32 * 2 + item % 2, across = (size.y + TILE - 1) / TILE;
     const int top = get_group_id(0) / across * TILE, left = get_group_id(0) % across * TILE;
     const int first = get_group_id(1) * size.w, last = min(first + size.w, size.z);
+    const int2 p = place(DEPTH, a_layout.z == 1), q = place(DEPTH, b_layout.z != 1);
+    // Past the matrix's edge its last line is fetched again, for sums that are not kept.
+    const int4 a_lines = a_layout.x + min(top + 4 * p.x + (int4)(0, 1, 2, 3), size.x - 1) * a_layout.y;
+    const int4 b_lines = b_layout.x + min(left + q.x + (int4)(0, 16, 32, 48), size.y - 1) * b_layout.z;
     float4 sums[4] = {(float4)(0.0f), (float4)(0.0f), (float4)(0.0f), (float4)(0.0f)};
-    float a_next[4], b_next[4];
 
     // Each turn fetches a slice and multiplies the one before.
-    for (int start = first; start < last + DEPTH; start += DEPTH) {
+    for (int start = first, side = 0; start < last + DEPTH; start += DEPTH, side ^= 1) {
+        const float4 a_next = start + p.y < last ? fetch(a, a_lines + (start + p.y) * a_layout.z) : (float4)(0.0f);
+        const float4 b_next = start + q.y < last ? fetch(b, b_lines + (start + q.y) * b_layout.y) : (float4)(0.0f);
+        const int depth = start > first && top + 4 * y < size.x ? last - start + DEPTH : 0;
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
-            const int2 p = place_in_slice(item + 256 * i, a_layout.z == 1), q = place_in_slice(item + 256 * i, b_layout.z != 1);
-            a_next[i] = top + p.x < size.x && start + p.y < last ? AT(a, top + p.x, start + p.y) : 0.0f;
-            b_next[i] = left + q.x < size.y && start + q.y < last ? AT(b, start + q.y, left + q.x) : 0.0f;
+        for (int k = 0; k < DEPTH; k++) {
+            if (k % 4 == 0 && k >= depth) break;
+            const float4 factors = a_slices[side ^ 1][k][y], row = b_slices[side ^ 1][k][x];
+            sums[0] += factors.x * row;
+            sums[1] += factors.y * row;
+            sums[2] += factors.z * row;
+            sums[3] += factors.w * row;
         }
-        if (start > first) {
-#pragma unroll
-            for (int k = 0; k < DEPTH; k++) {
-                const float4 factors = a_slice[k][y], row = b_slice[k][x];
-                sums[0] += factors.x * row;
-                sums[1] += factors.y * row;
-                sums[2] += factors.z * row;
-                sums[3] += factors.w * row;
-            }
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            const int2 p = place_in_slice(item + 256 * i, a_layout.z == 1), q = place_in_slice(item + 256 * i, b_layout.z != 1);
-            ((__local float *)a_slice[p.y])[p.x] = a_next[i];
-            ((__local float *)b_slice[q.y])[q.x] = b_next[i];
-        }
+        a_slices[side][p.y][p.x] = a_next;
+        b_slices[side][q.y][q.x] = b_next;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    // The sums pass through local memory, so that neighbouring work-items write neighbouring words.
-#pragma unroll
-    for (int r = 0; r < 4; r++) {
-        a_slice[y][x] = sums[r];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        for (int i = 0; i < 4; i++) {
-            const int line = item / TILE + 4 * i, row = top + 4 * line + r, column = left + item % TILE;
-            const float sum = ((__local float *)a_slice[line])[item % TILE];
-            if (row >= size.x || column >= size.y) continue;
-            if (size.w < size.z) shares[(get_group_id(1) * size.x + row) * size.y + column] = sum;
-            else end(sum, row, column, size.y, ENDING_ARGUMENTS);
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
+    out_layout.x += get_group_id(1) * out_layout.w;
+    // A constant ending has no branches. Each such copy is slow to compile, so only the busiest have one.
+#define END_AS(ending) end_16(sums, top + 4 * y, left + x, size, ending, ENDING_OPERANDS)
+    if (ending == TANH) END_AS(TANH);
+    else if (ending == TANH_BACK) END_AS(TANH_BACK);
+    else if (ending == DESCEND) END_AS(DESCEND);
+    else if (ending == KEEP) END_AS(KEEP);
+    else END_AS(ending);
 }
 
-// Shares are added in a fixed order, so a run repeats exactly.
-__kernel void add_shares(int4 size, __global const float *shares, ENDING_PARAMETERS) {
-    const int cell = get_global_id(0), cells = size.x * size.y;
-    if (cell >= cells) return;
+// The same as `product`, for too few rows or columns to fill a tile. Each sum has `lanes` work-items, whose parts are added
+// in a fixed order, so a run repeats exactly. If `a` has layers, each column takes its own: that is how shares are added.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void thin_product(int4 size, ENDING_PARAMETERS, __global const float *a, int4 a_layout, __global const float *b, int4 b_layout,
+                  int lanes) {
+    __local float parts[2 * GROUP];
+    const int2 at = place(lanes, (size.x > size.y ? a_layout.z : b_layout.y) == 1);
+    const uint cells = size.x * size.y, cell = get_group_id(0) * (GROUP / lanes) + at.x;
+    const int row = min(cell, cells - 1) / size.y, column = min(cell, cells - 1) % size.y, line = at.x * (lanes + 1);
+    const int first = get_group_id(1) * size.w, last = min(first + size.w, size.z);
+    const float known = known_at(row, column, ending, ENDING_OPERANDS);
     float sum = 0.0f;
+    a_layout.x += column * a_layout.w;
 #pragma unroll 8
-    for (int share = 0; share < (size.z + size.w - 1) / size.w; share++) sum += shares[share * cells + cell];
-    end(sum, cell / size.y, cell % size.y, size.y, ENDING_ARGUMENTS);
+    for (int k = first + at.y; k < last; k += lanes) sum += AT(a, row, k) * AT(b, k, column);
+    parts[line + at.y] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (cell >= cells || at.y > 0) return;
+    for (int lane = 1; lane < lanes; lane++) sum += parts[line + lane];
+    out_layout.x += get_group_id(1) * out_layout.w;
+    end(sum, known, row, column, size.y, ending, ENDING_OPERANDS);
 }
 
 // Copies the rows that `picks` names, from `first_pick` on.

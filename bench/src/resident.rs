@@ -13,7 +13,11 @@ use socsweep_space::{Column, Record, record};
 
 const TILE: usize = 64;
 const DEPTH: usize = 16;
+/// The number of the ending that stores a sum as it is.
+const KEEP: i32 = 8;
 const GROUP: usize = 256;
+/// A product with at most so many rows or columns would leave most of a tile idle.
+const THIN: usize = 4;
 /// A product with few tiles is split along its inner length, until each compute unit has so many groups.
 const GROUPS_PER_UNIT: usize = 4;
 /// The host runs at most so many launches ahead.
@@ -36,7 +40,7 @@ pub struct Part<'a> {
     buffer: &'a Buffer<f32>,
     rows: usize,
     columns: usize,
-    /// The first cell, and the steps to the next row and column.
+    /// The first cell, and the steps to the next row, column and layer. Only shares have layers.
     layout: [i32; 4],
 }
 
@@ -97,9 +101,40 @@ pub enum Ending<'a> {
     },
 }
 
+/// How a product is dealt out to the device's groups.
+#[derive(Clone, Copy)]
+struct Cut {
+    /// For each share.
+    groups: usize,
+    /// How much of the inner length one group takes.
+    share: usize,
+    /// The work-items of each sum, if the product is thin.
+    lanes: Option<usize>,
+}
+
+impl Cut {
+    fn of(rows: usize, columns: usize, inner: usize) -> Self {
+        let tiled = Self { groups: rows.div_ceil(TILE) * columns.div_ceil(TILE), share: inner, lanes: None };
+        if rows.min(columns) <= THIN { Self::thin(rows * columns, inner) } else { tiled }
+    }
+
+    fn thin(cells: usize, inner: usize) -> Self {
+        let lanes = (inner / 8).next_power_of_two().min(DEPTH);
+        Self { groups: cells.div_ceil(GROUP / lanes), share: inner, lanes: Some(lanes) }
+    }
+
+    fn spread_over(self, groups: usize) -> Self {
+        let share = self.share.div_ceil((groups / self.groups).max(1));
+        Self { share: share.next_multiple_of(DEPTH).max(8 * DEPTH), ..self }
+    }
+}
+
 pub struct Resident {
-    kernels: [Kernel; 3],
+    product: Kernel,
+    thin_product: Kernel,
+    gather: Kernel,
     shares: Buffer<f32>,
+    one: Buffer<f32>,
     queue: CommandQueue,
     context: Context,
     name: String,
@@ -124,14 +159,17 @@ impl Resident {
         let program = compile(&context, include_str!("../kernels/resident.cl"), "", &name)?;
         let allocator = Allocator::new(&device)?;
         let wanted_groups = GROUPS_PER_UNIT * device.max_compute_units()? as usize;
+        let (queue, mut one) =
+            (CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?, allocator.buffer(&context, 1)?);
+        // SAFETY: the transfer blocks, and the sizes are equal.
+        unsafe { queue.enqueue_write_buffer(&mut one, CL_BLOCKING, 0, &[1.0], &[]) }?;
         Ok(Self {
-            kernels: [
-                Kernel::create(&program, "product")?,
-                Kernel::create(&program, "add_shares")?,
-                Kernel::create(&program, "gather")?,
-            ],
+            product: Kernel::create(&program, "product")?,
+            thin_product: Kernel::create(&program, "thin_product")?,
+            gather: Kernel::create(&program, "gather")?,
             shares: allocator.buffer(&context, wanted_groups * TILE * TILE)?,
-            queue: CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?,
+            one,
+            queue,
             allocator,
             context,
             name,
@@ -198,7 +236,7 @@ impl Resident {
         if self.pending.len() < MOST_PENDING { Ok(()) } else { self.settle() }
     }
 
-    /// Ends each sum of `a * b` in the top left of `out`.
+    /// Ends each sum of `a * b` in the top left of `out`. Only `a` and `b` may be transposed.
     pub fn multiply(&mut self, a: Part, b: Part, out: Part, ending: Ending) -> Result<()> {
         let (rows, inner, columns) = (a.rows, a.columns, b.columns);
         let (number, other, biases, extra) = match ending {
@@ -217,35 +255,43 @@ impl Resident {
             _ => [0.0; 4],
         };
         let other = other.unwrap_or(out);
-        assert!(inner == b.rows && [out, other].iter().all(|part| rows <= part.rows && columns <= part.columns));
+        let has_room = |part: &Part| rows <= part.rows && columns <= part.columns && part.layout[2] == 1;
+        assert!(inner == b.rows && has_room(&out) && has_room(&other));
         assert!(
             biases.is_none_or(|it| it.cells() == columns)
                 && extra.is_none_or(|(it, each)| it.cells() == each * rows * columns)
         );
         let [biases, extra] = [biases, extra.map(|it| it.0)].map(|it| it.map_or(out.buffer, |stored| &stored.buffer));
 
-        let tiles = rows.div_ceil(TILE) * columns.div_ceil(TILE);
-        let share = inner.div_ceil((self.wanted_groups / tiles).max(1)).next_multiple_of(DEPTH).max(8 * DEPTH);
-        let size = [rows, columns, inner, share].map(|it| it as i32);
-        for step in 0..1 + usize::from(share < inner) {
-            let mut launch = ExecuteKernel::new(&self.kernels[step]);
+        let launch = |[a, b, out]: [Part; 3], number: i32, cut: Cut| {
+            let mut launch = ExecuteKernel::new(if cut.lanes.is_some() { &self.thin_product } else { &self.product });
+            let size = [rows, columns, a.columns, cut.share].map(|it| it as i32);
             // SAFETY: the arguments match the kernels', and the assertions above keep every cell within its buffer.
-            let event = unsafe {
-                launch.set_arg(&size).set_arg(&self.shares).set_arg(&number).set_arg(out.buffer).set_arg(&out.layout);
+            unsafe {
+                launch.set_arg(&size).set_arg(&number).set_arg(out.buffer).set_arg(&out.layout);
                 launch.set_arg(other.buffer).set_arg(&other.layout).set_arg(biases).set_arg(extra).set_arg(&constants);
-                if step == 0 {
-                    launch.set_arg(a.buffer).set_arg(&a.layout).set_arg(b.buffer).set_arg(&b.layout);
-                    launch
-                        .set_global_work_sizes(&[tiles * GROUP, inner.div_ceil(share)])
-                        .set_local_work_sizes(&[GROUP, 1]);
-                } else {
-                    launch.set_global_work_size((rows * columns).next_multiple_of(TILE)).set_local_work_size(TILE);
+                launch.set_arg(a.buffer).set_arg(&a.layout).set_arg(b.buffer).set_arg(&b.layout);
+                if let Some(lanes) = cut.lanes {
+                    launch.set_arg(&(lanes as i32));
                 }
-                launch.enqueue_nd_range(&self.queue)
-            }?;
-            self.note(event)?;
+                launch.set_global_work_sizes(&[cut.groups * GROUP, a.columns.div_ceil(cut.share)]);
+                launch.set_local_work_sizes(&[GROUP, 1]).enqueue_nd_range(&self.queue)
+            }
+        };
+        let cut = Cut::of(rows, columns, inner).spread_over(self.wanted_groups);
+        let shares = inner.div_ceil(cut.share);
+        if shares == 1 {
+            return self.note(launch([a, b, out], number, cut)?);
         }
-        Ok(())
+        let (down, cells) = (columns as i32, (rows * columns) as i32);
+        let layers = Part { buffer: &self.shares, rows, columns, layout: [0, down, 1, cells] };
+        let terms = Part { columns: shares, layout: [0, down, cells, 1], ..layers };
+        let ones = Part { buffer: &self.one, rows: shares, columns, layout: [0; 4] };
+        let events = [
+            launch([a, b, layers], KEEP, cut)?,
+            launch([terms, ones, out], number, Cut::thin(rows * columns, shares))?,
+        ];
+        events.into_iter().try_for_each(|event| self.note(event))
     }
 
     /// Fills `out` with the rows of `from` that row `batch` of `picks` names.
@@ -254,7 +300,7 @@ impl Resident {
     /// Every pick must be a row of `from`.
     pub unsafe fn gather(&mut self, from: Part, picks: &Stored, batch: usize, out: Part) -> Result<()> {
         assert!(from.columns == out.columns && picks.columns == out.rows && batch < picks.rows);
-        let mut launch = ExecuteKernel::new(&self.kernels[2]);
+        let mut launch = ExecuteKernel::new(&self.gather);
         // SAFETY: the arguments match `gather`.
         let event = unsafe {
             launch
