@@ -125,6 +125,7 @@ impl Engine {
                 schema: schema.clone(),
                 with_logs,
                 ended,
+                first_page: Default::default(),
             }),
             Some(cache) if cells <= CACHED_CELLS => cache.get(&self.store, &sweep, marks.revision).await?,
             _ => Arc::new(stored(if cells > 500_000 { 4 } else { 256 })),

@@ -6,7 +6,7 @@ use socsweep_space::chunk::ChunkWriter;
 use socsweep_space::{Chunk, Schema};
 use socsweep_store::{Result, Store, Sweep};
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use tokio::runtime::Handle;
 
 const CACHE_BYTES: usize = 512 << 20;
@@ -66,10 +66,22 @@ pub struct Trials {
     pub with_logs: bool,
     /// Of a live sweep: those that had ended before the schema was read. A later one may have metrics that it lacks.
     pub ended: Option<HashSet<i64>>,
+    /// A report makes several passes, and for most sweeps this is all.
+    pub first_page: OnceLock<Vec<(i64, Chunk)>>,
 }
 
 impl Source for Trials {
     fn chunks_from(&self, first: i64) -> socsweep_report::Result<Vec<(i64, Chunk)>> {
+        match self.first_page.get() {
+            _ if first > 0 => self.read(first),
+            Some(page) => Ok(page.clone()),
+            None => self.read(0).map(|page| self.first_page.get_or_init(|| page).clone()),
+        }
+    }
+}
+
+impl Trials {
+    fn read(&self, first: i64) -> socsweep_report::Result<Vec<(i64, Chunk)>> {
         let (Stored { store, sweep, page, runtime }, columns) = (&self.stored, &self.schema.columns);
         let read = async {
             let mut number = first.saturating_add(1);
