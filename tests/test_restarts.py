@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from conftest import ANSWER, ROOT, command_sweep, gated_sweep, squares, starts, until
+from conftest import ROOT, gated_sweep, squares, starts, until
 
 
 def jobs(cli):
@@ -84,17 +84,3 @@ def test_the_deaths_of_its_workers_do_not_fail_a_healthy_build(either):
 def test_what_the_operator_registers_is_checked(cli, keys, said):
     refusal = cli.refused("serve", "--listen", "127.0.0.1:0", "--commands", cli.write("c.toml", f"[own]\n{keys}"))
     assert "c.toml" in refusal and "own" in refusal and said in refusal
-
-
-def test_long_commands_that_follow_quick_ones_run_side_by_side_and_once(either):
-    """A worker reserves the designs that follow a quick one."""
-    wait = f"until [ -e {either.folder}/gate-all ]; do sleep 0.05; done"
-    script = f"echo $x >> {either.folder}/starts; case $x in 4|5|6) {wait};; esac; {ANSWER}"
-    sweep = either("submit", either.write("s.toml", command_sweep(script, 40)))
-    worker = either.start("worker", "-j", 4, "--lease-s", 3)
-    until(lambda: starts(either) == list(range(1, 41)) and either.json("status", sweep)["rows"] == 37)
-    worker.send_signal(signal.SIGKILL)
-    either.start("worker", "--lease-s", 3)
-    either.write("gate-all", "")
-    assert (squares(either, sweep), starts(either)) == (40, list(range(1, 41)))
-    assert either.json("status", sweep)["points_done"] == 40

@@ -77,7 +77,8 @@ impl Includes {
         let mut waiting = vec![path];
         while let Some(path) = waiting.pop().filter(|_| self.found.len() < MOST_FILES) {
             let is_system = |path: &PathBuf| ["/proc", "/sys", "/dev"].iter().any(|root| path.starts_with(root));
-            let Some(real) = path.canonicalize().ok().filter(|real| real.is_file() && !is_system(real)) else {
+            let Some(real) = path.is_file().then(|| path.canonicalize().ok()).flatten().filter(|it| !is_system(it))
+            else {
                 continue;
             };
             // A link may be turned to another file, so it is kept as it was named.

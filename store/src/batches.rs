@@ -66,10 +66,10 @@ impl Store {
 
     /// Up to `most` batches that no one has begun, for a worker to run without their jobs. Those stay in the queue and
     /// come due in about 3 s, so nothing is lost or held up if the worker dies or a batch takes long.
-    pub async fn reserve_batches(&self, sweep: i64, after: &Assignment, most: i64) -> Result<Vec<Assignment>> {
-        let (reserve, Assignment { queue, number, .. }) = (sql!(self, RESERVE_JOBS), after);
+    pub async fn reserve_batches(&self, sweep: i64, queue: &str, most: i64) -> Result<Vec<Assignment>> {
+        let reserve = sql!(self, RESERVE_JOBS);
         let jobs: Vec<Vec<u8>> =
-            fetch!(self.writer, query_scalar, fetch_all, reserve, queue, jobs_of(sweep), most, sweep, number);
+            fetch!(self.writer, query_scalar, fetch_all, reserve, queue, jobs_of(sweep), most, sweep);
         let numbers = BTreeSet::from_iter(jobs.iter().filter_map(|job| serde_json::from_slice::<Job>(job).ok()?.batch));
         let Some((&first, &last)) = numbers.first().zip(numbers.last()) else { return Ok(Vec::new()) };
         let mut open = self.assignments(sweep, first..=last).await?;

@@ -1,5 +1,6 @@
 //! The cached answers of commands. A log is not kept here, but for as long as a trial has it.
 
+use crate::together::{Shared, Statements};
 use crate::{Result, Store};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -38,10 +39,11 @@ struct Stored {
     inputs: Inputs,
 }
 
-/// `$6` and `$7` are the fingerprints of its log and its reports.
+/// `$6` and `$7` are the fingerprints of its log and its reports. An empty key stands for no answer.
 pub(crate) const CACHE_ANSWER: &str = "INSERT INTO command_answers \
-     (fingerprint, answer_json, command, design_json, created_at, log, reports) VALUES ($1, $2, $3, $4, $5, $6, $7) \
-     ON CONFLICT (fingerprint) DO UPDATE SET answer_json = $2, log = $6, reports = $7";
+     (fingerprint, answer_json, command, design_json, created_at, log, reports) SELECT $1, $2, $3, $4, $5, $6, $7 {from} \
+     WHERE $1 <> '' ON CONFLICT (fingerprint) \
+     DO UPDATE SET answer_json = excluded.answer_json, log = excluded.log, reports = excluded.reports";
 
 impl Answer {
     /// The first four values of [`CACHE_ANSWER`].
@@ -54,9 +56,10 @@ impl Answer {
 impl Store {
     /// Caches an answer whose log no trial keeps.
     pub async fn cache_answer(&self, answer: &Answer, inputs: &Inputs) -> Result<()> {
-        let ([key, values, command, design], none) = (answer.texts(inputs), None::<String>);
-        execute!(self, CACHE_ANSWER, key, values, command, design, crate::now_ms(), &none, &none);
-        Ok(())
+        let (texts, none) = (answer.texts(inputs), Shared::Text(None));
+        let [key, values, command, design] = texts.each_ref().map(Shared::from);
+        let statements = Statements { first: CACHE_ANSWER, known_by: ["fingerprint", "$1"], others: &[] };
+        self.together(statements, &[[key, values, command, design, crate::now_ms().into(), none, none]]).await.map(drop)
     }
 
     /// An answer's values, the files that it rests on beside its key, and its log if a trial still has that.

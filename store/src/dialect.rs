@@ -15,7 +15,7 @@ pub trait Dialect {
     const RESET_IDS: &'static str;
     const DELETE_JOBS: &'static str;
     /// Puts off, by some seconds, the first `$3` fresh jobs of batches on queue `$1` that match `$2`, and gives them.
-    /// It takes at most one slot's share of the batches that follow batch `$5` of sweep `$4`.
+    /// It takes at most one slot's share, rounded up, of the batches of sweep `$4` from the first of those on.
     const RESERVE_JOBS: &'static str;
     /// Deletes the waiting jobs on queue `$1` that match `$2` and have a priority from `$3` to `$4`.
     const DROP_JOBS: &'static str;
@@ -30,6 +30,8 @@ pub trait Dialect {
     const BEAT: &'static str;
     /// Name, queue, seconds since the last heartbeat, and jobs in hand, of the workers whose names start with `$1`.
     const WORKERS: &'static str;
+    /// One of the statements that end a trial. It notes the names in the JSON list `$19` as metrics of sweep `$8`.
+    const ADD_METRICS: &'static str;
 
     /// Makes deleting overwrite what it frees, and then not again.
     const SHRED: [&'static str; 2];
@@ -82,10 +84,12 @@ impl Dialect for SqliteConnection {
     const BEGIN_SNAPSHOT: &'static str = "BEGIN";
     const RESET_IDS: &'static str = "SELECT 1";
     const DELETE_JOBS: &'static str = "DELETE FROM Jobs WHERE idempotency_key LIKE $1";
-    const RESERVE_JOBS: &'static str = "UPDATE Jobs SET run_at = strftime('%s', 'now') + 4 WHERE rowid IN \
-         (SELECT rowid FROM Jobs WHERE job_type = $1 AND status = 'Pending' AND lock_by IS NULL AND +run_at = 1 \
-         AND idempotency_key LIKE $2 AND priority BETWEEN 2 AND 999999 ORDER BY priority DESC \
-         LIMIT MIN($3, COALESCE((SELECT batches_total - $5 FROM sweeps WHERE id = $4), 0) \
+    const RESERVE_JOBS: &'static str = "WITH fresh AS NOT MATERIALIZED (SELECT rowid AS id, priority FROM Jobs \
+         WHERE job_type = $1 AND status = 'Pending' AND lock_by IS NULL AND +run_at = 1 AND idempotency_key LIKE $2 \
+         AND priority BETWEEN 2 AND 999999) \
+         UPDATE Jobs SET run_at = strftime('%s', 'now') + 4 WHERE rowid IN (SELECT id FROM fresh ORDER BY priority DESC \
+         LIMIT MIN($3, 1 + COALESCE((SELECT batches_total FROM sweeps WHERE id = $4) - 1000000 \
+         + (SELECT priority FROM fresh ORDER BY priority DESC LIMIT 1), 0) \
          / (SELECT 1 + COUNT(*) FROM Jobs WHERE job_type = $1 AND status IN ('Queued', 'Running')))) RETURNING job";
     const DROP_JOBS: &'static str = "DELETE FROM Jobs WHERE job_type = $1 AND status = 'Pending' AND lock_by IS NULL \
          AND idempotency_key LIKE $2 AND priority BETWEEN $3 AND $4";
@@ -105,6 +109,7 @@ impl Dialect for SqliteConnection {
     const WORKERS: &'static str = "SELECT id, worker_type, CAST(strftime('%s', 'now') - last_seen AS BIGINT), \
          (SELECT COUNT(*) FROM Jobs WHERE lock_by = Workers.id AND status IN ('Queued', 'Running')) \
          FROM Workers WHERE strftime('%s', 'now') - last_seen < 60 AND substr(id, 1, length($1)) = $1 ORDER BY id";
+    const ADD_METRICS: &'static str = "INSERT INTO sweep_metrics (sweep, name) SELECT $8, value FROM json_each($19) WHERE {changed} ON CONFLICT DO NOTHING";
 
     const SHRED: [&'static str; 2] = ["PRAGMA secure_delete = ON", "PRAGMA secure_delete = OFF"];
 
@@ -121,12 +126,13 @@ impl Dialect for PgConnection {
     const RESET_IDS: &'static str = "SELECT setval(pg_get_serial_sequence('sweeps', 'id'), (SELECT MAX(id) FROM sweeps)), \
          setval(pg_get_serial_sequence('measurements', 'id'), (SELECT MAX(id) FROM measurements))";
     const DELETE_JOBS: &'static str = "DELETE FROM apalis.jobs WHERE idempotency_key LIKE $1";
-    const RESERVE_JOBS: &'static str = "UPDATE apalis.jobs SET run_at = NOW() + INTERVAL '3 seconds' WHERE id = ANY(ARRAY\
-         (SELECT id FROM apalis.jobs WHERE job_type = $1 AND status = 'Pending' AND run_at <= to_timestamp(1) \
-         AND idempotency_key LIKE $2 AND priority BETWEEN 2 AND 999999 ORDER BY priority DESC \
-         LIMIT LEAST($3, (SELECT batches_total - $5 FROM sweeps WHERE id = $4) / (SELECT 1 + COUNT(*) FROM apalis.jobs \
-         WHERE lock_by = ANY(ARRAY(SELECT id FROM apalis.workers WHERE worker_type = $1)) AND status IN ('Queued', 'Running'))) \
-         FOR UPDATE SKIP LOCKED)) RETURNING job";
+    const RESERVE_JOBS: &'static str = "WITH next AS (SELECT id, priority FROM apalis.jobs WHERE job_type = $1 \
+         AND status = 'Pending' AND run_at <= to_timestamp(1) AND idempotency_key LIKE $2 AND priority BETWEEN 2 AND 999999 \
+         ORDER BY priority DESC LIMIT $3 FOR UPDATE SKIP LOCKED) \
+         UPDATE apalis.jobs SET run_at = NOW() + INTERVAL '3 seconds' WHERE id = ANY(ARRAY(SELECT id FROM next \
+         LIMIT 1 + ((SELECT batches_total FROM sweeps WHERE id = $4) - 1000000 + COALESCE((SELECT priority FROM next LIMIT 1), 1000000)) \
+         / (SELECT 1 + COUNT(*) FROM apalis.jobs WHERE lock_by = ANY(ARRAY(SELECT id FROM apalis.workers WHERE worker_type = $1)) \
+         AND status IN ('Queued', 'Running')))) RETURNING job";
     const DROP_JOBS: &'static str = "DELETE FROM apalis.jobs WHERE job_type = $1 AND status = 'Pending' \
          AND idempotency_key LIKE $2 AND priority BETWEEN $3 AND $4";
     const RELEASE_JOBS: &'static str =
@@ -146,6 +152,8 @@ impl Dialect for PgConnection {
     const WORKERS: &'static str = "SELECT id, worker_type, CAST(EXTRACT(EPOCH FROM NOW() - last_seen) AS BIGINT), \
          (SELECT COUNT(*) FROM apalis.jobs WHERE lock_by = workers.id AND status IN ('Queued', 'Running')) \
          FROM apalis.workers WHERE last_seen > NOW() - INTERVAL '60 seconds' AND starts_with(id, $1) ORDER BY id";
+    const ADD_METRICS: &'static str = "INSERT INTO sweep_metrics (sweep, name) \
+         SELECT DISTINCT $8, json_array_elements_text($19::json) {from} WHERE {changed} ORDER BY 2 ON CONFLICT DO NOTHING";
 
     const SHRED: [&'static str; 2] = ["SELECT 1", "SELECT 1"];
 

@@ -28,6 +28,7 @@ mod refusals;
 mod rounds;
 mod snapshot;
 mod stages;
+mod streaks;
 mod sweeps;
 mod together;
 mod tokens;

@@ -50,8 +50,8 @@ macro_rules! release_batches {
             room = ($parallel - open).max(0);
         }
         let release = sqlx::query_scalar(
-            "UPDATE batches SET status = 'open' WHERE sweep = $1 AND batch IN \
-             (SELECT batch FROM batches WHERE sweep = $1 AND status = 'waiting' ORDER BY batch LIMIT $2) RETURNING batch",
+            "UPDATE batches SET status = 'open' WHERE sweep = $1 AND status = 'waiting' AND batch <= (SELECT MAX(batch) FROM \
+             (SELECT batch FROM batches WHERE sweep = $1 AND status = 'waiting' ORDER BY batch LIMIT $2) AS next) RETURNING batch",
         );
         let mut released: Vec<i64> = release.bind($sweep).bind(room).fetch_all(&mut *$tx).await?;
         released.sort();

@@ -1,7 +1,7 @@
 //! Who runs a stage, and what it left. Both are kept by the stage's key, so all designs and sweeps share them.
 
 use crate::dialect::sql;
-use crate::together::Shared;
+use crate::together::{Shared, Statements};
 use crate::{Result, Store};
 use socsweep_plan::trial::StageTime;
 
@@ -56,7 +56,8 @@ impl Store {
             [key, handle, &seen.0.job, &seen.0.output, seen.1, worker, &stages].map(Shared::from);
         let (trial, was_answered) = (Shared::Number(*trial), i64::from(seen.0.is_answered).into());
         let values = [key, (*sweep).into(), handle, job, output, trial, own_job, worker, stages, was_answered];
-        self.together(&of_stage, &[of_trial], &values).await
+        let statements = Statements { first: &of_stage, known_by: ["job", "$3"], others: &[of_trial] };
+        Ok(self.together(statements, &[values]).await? == [true])
     }
 
     /// Ends a claim. Without an `output`, the stage is as if no one had begun it.

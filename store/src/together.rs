@@ -1,12 +1,23 @@
-//! Statements that take effect together. The database gets them at once, which saves a round trip for each, and holds no
-//! lock while it waits for us. For Postgres they are one, so none may read what an earlier one writes, nor write the same row.
+//! Statements that take effect together, for one set of values or for many. The database gets them at once, which saves a
+//! round trip for each, and holds no lock while it waits for us. For Postgres they are one, so none may read what an earlier
+//! one writes, nor write the same row.
+//!
+//! | In a statement | Stands for |
+//! |---|---|
+//! | `{from}`, `{using}` | the clause that brings in the sets of values, where one is needed |
+//! | `{changed}` | whether the first statement changed a row for this set |
+//! | `{count}` | for how many sets it did, in an `UPDATE` of a row that they share |
 
 use crate::pool::Pool;
 use crate::{Error, Result, Store};
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, PgPool, Row, SqlitePool};
 
-/// In a later statement: whether the first changed a row.
-const CHANGED: &str = "{changed}";
+pub(crate) struct Statements<'a> {
+    pub first: &'a str,
+    /// A column of the row that `first` changes, and the value that it then equals. No two sets may share that.
+    pub known_by: [&'a str; 2],
+    pub others: &'a [&'a str],
+}
 
 /// A value that statements share by its number.
 #[derive(Clone, Copy)]
@@ -22,9 +33,23 @@ impl From<i64> for Shared<'_> {
     }
 }
 
-impl<'a> From<&'a str> for Shared<'a> {
-    fn from(text: &'a str) -> Self {
-        Self::Text(Some(text))
+impl<'a, Text: AsRef<str> + ?Sized> From<&'a Text> for Shared<'a> {
+    fn from(text: &'a Text) -> Self {
+        Self::Text(Some(text.as_ref()))
+    }
+}
+
+impl<'a> Shared<'a> {
+    fn number(self) -> Option<i64> {
+        if let Self::Number(number) = self { number } else { None }
+    }
+
+    fn text(self) -> Option<&'a str> {
+        if let Self::Text(text) = self { text } else { None }
+    }
+
+    fn bytes(self) -> &'a [u8] {
+        if let Self::Bytes(bytes) = self { bytes } else { &[] }
     }
 }
 
@@ -38,36 +63,78 @@ macro_rules! with_values {
     };
 }
 
+fn filled(sql: &str, texts: [&str; 4]) -> String {
+    ["{from}", "{using}", "{changed}", "{count}"]
+        .iter()
+        .zip(texts)
+        .fold(sql.into(), |sql, (it, text)| sql.replace(it, text))
+}
+
+impl Statements<'_> {
+    /// Each set in turn, in one transaction.
+    async fn on_sqlite<const N: usize>(&self, pool: &SqlitePool, sets: &[[Shared<'_>; N]]) -> Result<Vec<bool>> {
+        let (first, others) = (self.first, String::from_iter(self.others.iter().map(|sql| format!("{sql}; "))));
+        let each = format!("{first}; REPLACE INTO temp.first (rowid, changed) VALUES (1, changes() > 0); {others}");
+        let each = filled(&each, ["", "", "(SELECT changed FROM temp.first)", "1"]);
+        let query = |(at, values): (usize, &[Shared; N])| {
+            let begin = if at == 0 { "CREATE TEMP TABLE IF NOT EXISTS first (changed); BEGIN IMMEDIATE;" } else { "" };
+            let commit = if at + 1 == sets.len() { "COMMIT;" } else { "" };
+            with_values!(format!("{begin} {each} {commit} SELECT 1 FROM temp.first WHERE changed"), values)
+        };
+        let (queries, mut connection) = (Vec::from_iter(sets.iter().enumerate().map(query)), pool.acquire().await?);
+        // sqlx knows nothing of this transaction, so a caller that gives up must not leave it open.
+        let whole = tokio::spawn(async move {
+            let mut changed = Vec::new();
+            for query in queries {
+                let rows = query.fetch_all(&mut *connection).await;
+                if rows.is_err() {
+                    sqlx::query("ROLLBACK").execute(&mut *connection).await.ok();
+                }
+                changed.push(!rows?.is_empty());
+            }
+            Ok(changed)
+        });
+        whole.await.map_err(Error::unreachable)?
+    }
+
+    /// Many sets go as one array for each value.
+    async fn on_postgres<const N: usize>(&self, pool: &PgPool, sets: &[[Shared<'_>; N]]) -> Result<Vec<bool>> {
+        let Self { first, known_by: [column, value], others } = self;
+        let others = String::from_iter(others.iter().zip(1..).map(|(sql, at)| format!(", then_{at} AS ({sql})")));
+        let all = format!("first AS ({first} RETURNING {column}){others} SELECT {{changed}} {{from}}");
+        let (changed, count) = (format!("{value} IN (SELECT * FROM first)"), "(SELECT COUNT(*) FROM first)");
+        let query = if let [values] = sets {
+            with_values!(format!("WITH {}", filled(&all, ["", "", &changed, count])), values)
+        } else {
+            let [arrays, names] = ["$", "v"].map(|it| Vec::from_iter((1..=N).map(|at| format!("{it}{at}"))).join(", "));
+            let all = filled(&all, ["FROM sets", "USING sets", &changed, count]).replace('$', "sets.v");
+            let all = format!(
+                "WITH sets ({names}, at) AS (SELECT * FROM unnest({arrays}) WITH ORDINALITY), {all} ORDER BY at"
+            );
+            (0..N).fold(sqlx::query(AssertSqlSafe(all)), |query, at| {
+                let values = sets.iter().map(|set| set[at]);
+                match sets[0][at] {
+                    Shared::Number(_) => query.bind(Vec::from_iter(values.map(Shared::number))),
+                    Shared::Text(_) => query.bind(Vec::from_iter(values.map(Shared::text))),
+                    Shared::Bytes(_) => query.bind(Vec::from_iter(values.map(Shared::bytes))),
+                }
+            })
+        };
+        Ok(query.fetch_all(pool).await?.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<_>>()?)
+    }
+}
+
 impl Store {
-    /// Whether `first` changed a row.
-    pub(crate) async fn together(&self, first: &str, others: &[&str], values: &[Shared<'_>]) -> Result<bool> {
+    /// For each set of values, whether the first statement changed a row.
+    pub(crate) async fn together<const N: usize>(
+        &self,
+        statements: Statements<'_>,
+        sets: &[[Shared<'_>; N]],
+    ) -> Result<Vec<bool>> {
         match &self.writer {
-            Pool::Sqlite(pool) => {
-                let others = String::from_iter(others.iter().map(|sql| format!("{sql}; ")));
-                let others = others.replace(CHANGED, "(SELECT changed FROM temp.first)");
-                let all = format!(
-                    "CREATE TEMP TABLE IF NOT EXISTS first (changed); BEGIN IMMEDIATE; {first}; \
-                     REPLACE INTO temp.first (rowid, changed) VALUES (1, changes() > 0); {others} COMMIT; \
-                     SELECT 1 FROM temp.first WHERE changed"
-                );
-                let (query, mut connection) = (with_values!(all, values), pool.acquire().await?);
-                // sqlx knows nothing of this transaction, so a caller that gives up must not leave it open.
-                let whole = tokio::spawn(async move {
-                    let rows = query.fetch_all(&mut *connection).await;
-                    if rows.is_err() {
-                        sqlx::query("ROLLBACK").execute(&mut *connection).await.ok();
-                    }
-                    rows
-                });
-                Ok(!whole.await.map_err(Error::unreachable)??.is_empty())
-            }
-            Pool::Postgres(pool) => {
-                let others =
-                    String::from_iter(others.iter().zip(1..).map(|(sql, at)| format!(", then_{at} AS ({sql})")));
-                let others = others.replace(CHANGED, "EXISTS (SELECT 1 FROM first)");
-                let all = format!("WITH first AS ({first} RETURNING 1){others} SELECT 1 FROM first");
-                Ok(with_values!(all, values).execute(pool).await?.rows_affected() > 0)
-            }
+            _ if sets.is_empty() => Ok(Vec::new()),
+            Pool::Sqlite(pool) => statements.on_sqlite(pool, sets).await,
+            Pool::Postgres(pool) => statements.on_postgres(pool, sets).await,
         }
     }
 }
@@ -81,7 +148,8 @@ mod tests {
     const SECOND: &str = "INSERT INTO logs (fingerprint, data) SELECT $2, x'' WHERE {changed}";
 
     async fn put(store: &Store, names: [&str; 2]) -> Result<bool> {
-        store.together(FIRST, &[SECOND], &names.map(Shared::from)).await
+        let statements = Statements { first: FIRST, known_by: ["fingerprint", "$1"], others: &[SECOND] };
+        Ok(store.together(statements, &[names.map(Shared::from)]).await? == [true])
     }
 
     /// As another connection sees them.

@@ -5,7 +5,7 @@ use socsweep_plan::sweep::BatchResult;
 use socsweep_space::verdict::Verdict;
 use socsweep_space::{FieldError, record};
 use socsweep_store::{
-    Access, Ending, Error, JobClaim, NewSweep, QueueOptions, Status, Store, Submitted, random_hex, redact,
+    Access, Answer, Ending, Error, JobClaim, NewSweep, QueueOptions, Status, Store, Submitted, random_hex, redact,
 };
 use sqlx::{AssertSqlSafe, Connection};
 use std::time::Duration;
@@ -154,7 +154,7 @@ on_both! {
 
     async fn a_stage_that_was_answered_since_it_was_seen_gets_no_job(store) {
         let (late, seen) = (JobClaim { key: "k".into(), handle: "a".into(), sweep: 1, trial: None }, store.stage("k").await.unwrap());
-        let answer = socsweep_store::Answer { key: "k".into(), command: "c".into(), design: record! {"x": 1}, values: record! {"y": 1} };
+        let answer = Answer { key: "k".into(), command: "c".into(), design: record! {"x": 1}, values: record! {"y": 1} };
         store.cache_answer(&answer, &Default::default()).await.unwrap();
         assert!(!store.claim_job(&late, (&seen, ""), "w", &[]).await.unwrap());
         let again = store.stage("k").await.unwrap();
@@ -177,23 +177,63 @@ on_both! {
         let (finding, inputs) = (&Finding::new(Verdict::Ok, ""), &Default::default());
         let (claim, new_metrics) = (Some(held[0]), &["y".into(), "z".into()]);
         let ending = Ending {
-            finding, new_metrics, log: "said", reports: &[], stages: &[], claim, answer: None, inputs, is_from_cache: false,
+            trial: 1, span: None, finding, new_metrics, log: "said", reports: &[], stages: &[], claim, answer: None, inputs,
+            is_from_cache: false,
         };
-        for ended in futures::future::join_all((0..4).map(|_| store.end_trial(id, 1, &ending))).await {
+        for ended in futures::future::join_all((0..4).map(|_| store.end_trials(id, std::slice::from_ref(&ending)))).await {
             ended.unwrap();
         }
-        store.end_trial(id, 1, &Ending { new_metrics: &["late".into()], ..ending }).await.unwrap();
+        store.end_trials(id, &[Ending { new_metrics: &["late".into()], ..ending }]).await.unwrap();
         let (schema, trials) = (store.schema(id).await.unwrap(), store.trials_from(id, 1, 9, true).await.unwrap());
         assert_eq!(["y", "z", "late"].map(|name| schema.position(name).is_some()), [true, true, false]);
         assert_eq!((store.sweep(id).await.unwrap().rows, trials[0].log.as_deref()), (1, Some("said")));
         assert_eq!(store.stage(&held[0].key).await.unwrap(), free);
     }
 
-    async fn a_worker_reserves_no_more_than_its_share(store) {
+    async fn many_trials_begin_end_and_are_withdrawn_at_once(store) {
+        let id = submit(&store, 9, None).await.unwrap().id;
+        let claim = |x: i64| JobClaim { key: format!("k{x}"), handle: format!("h{x}"), sweep: id, trial: Some(x) };
+        let (claims, designs) = (Vec::from_iter((1..=8).map(claim)), Vec::from_iter((1..=8).map(|x| record! {"x": x})));
+        let answer = |x: usize| Answer { key: format!("k{x}"), command: "c".into(), design: designs[x - 1].clone(), values: record! {"y": x} };
+        // Trial 1 is begun, design 2 is another trial's, stage 3 has a job, and stage 4 an answer.
+        store.take_up_trial(id, 0, 1, &designs[0], "w").await.unwrap();
+        store.take_up_trial(id, 0, 9, &designs[1], "w").await.unwrap();
+        store.claim_job(&JobClaim { handle: "other".into(), trial: None, ..claim(3) }, (&Default::default(), ""), "w", &[]).await.unwrap();
+        store.cache_answer(&answer(4), &Default::default()).await.unwrap();
+        let all = Vec::from_iter(claims.iter().zip(&designs));
+        assert_eq!(store.begin_trials(&all, 1, "w", false).await.unwrap(), [false; 8], "of another epoch");
+        assert_eq!(store.begin_trials(&all, 0, "w", false).await.unwrap(), [false, false, false, false, true, true, true, true]);
+        assert_eq!(store.begin_trials(&all[2..5], 0, "w", true).await.unwrap(), [false, true, false]);
+        assert_eq!(store.take_up_trial(id, 0, 5, &designs[4], "heir").await.unwrap().as_deref(), Some("h5"));
+
+        let (finding, inputs) = (&Finding::new(Verdict::Ok, ""), &Default::default());
+        let (answers, names) = ([answer(5), answer(6)], [["y".to_string()], ["z".into()], ["lost".into()]]);
+        let ending = |trial: i64, log, at: usize| Ending {
+            trial, span: Some([trial, 10 * trial]), finding, new_metrics: &names[at], log, reports: &[], stages: &[],
+            claim: Some(&claims[trial as usize - 1]), answer: answers.get(at), inputs, is_from_cache: false,
+        };
+        for _ in 0..2 {
+            store.end_trials(id, &[ending(5, "five\0", 0), ending(6, "six", 1), ending(3, "never begun", 2)]).await.unwrap();
+        }
+        store.withdraw_trials(&[&claims[0], &claims[2], &claims[4], &claims[6], &claims[7]]).await.unwrap();
+        let (trials, schema) = (store.trials_from(id, 1, 99, true).await.unwrap(), store.schema(id).await.unwrap());
+        let found = Vec::from_iter(trials.iter().map(|it| (it.number, it.finished_at, it.log.as_deref())));
+        assert_eq!(found, [(1, None, None), (4, None, None), (5, Some(50), Some("five\0")), (6, Some(60), Some("six")), (9, None, None)]);
+        assert_eq!((trials[2].started_at, store.sweep(id).await.unwrap().rows), (5, 2));
+        assert_eq!(["y", "z", "lost"].map(|name| schema.position(name).is_some()), [true, true, false]);
+        assert_eq!(store.cached_answer("k6").await.unwrap().map(|it| (it.0, it.2)), Some((record! {"y": 6}, "six".into())));
+        for (key, job) in [("k3", "other"), ("k4", "h4"), ("k5", ""), ("k7", "")] {
+            assert_eq!(store.stage(key).await.unwrap().job, job);
+        }
+    }
+
+    async fn a_worker_reserves_each_batch_once_and_in_order(store) {
         let id = submit(&store, 20, None).await.unwrap().id;
-        let (first, late) = (store.assignment(id, 0).await.unwrap().unwrap(), store.assignment(id, 17).await.unwrap().unwrap());
-        assert_eq!(store.reserve_batches(id, &first, 8).await.unwrap().len(), 8);
-        assert_eq!(store.reserve_batches(id, &late, 8).await.unwrap().len(), 3);
+        let queue = store.sweep(id).await.unwrap().queue;
+        for wanted in [0..8, 8..16, 16..20, 0..0] {
+            let reserved = store.reserve_batches(id, &queue, 8).await.unwrap();
+            assert_eq!(Vec::from_iter(reserved.iter().map(|it| it.number)), Vec::from_iter(wanted));
+        }
     }
 
     async fn everything_copies_to_postgres(store) {

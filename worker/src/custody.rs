@@ -25,6 +25,15 @@ pub struct Handle {
 }
 
 impl Handle {
+    /// Of a program's only stage.
+    pub fn new(worker: &str, folder: Folder, key: &str) -> Self {
+        Self { worker: worker.into(), folder, key: key.into(), stages_left: 0, part: String::new() }
+    }
+
+    pub fn claim(&self, sweep: i64, trial: Option<i64>) -> Result<JobClaim> {
+        Ok(JobClaim { key: self.key.clone(), handle: serde_json::to_string(self)?, sweep, trial })
+    }
+
     pub fn read(stored: &str) -> Option<Self> {
         serde_json::from_str(stored).ok()
     }
@@ -80,8 +89,7 @@ impl Custodian<'_> {
         [unstarted, watch]: [Option<File>; 2],
     ) -> Result<Custody> {
         let (handle, Self { store, sweep, trial, .. }) = (Handle { worker: self.worker.into(), ..handle }, self);
-        let claim =
-            JobClaim { key: handle.key.clone(), handle: serde_json::to_string(&handle)?, sweep: *sweep, trial: *trial };
+        let claim = handle.claim(*sweep, *trial)?;
         if store.retry(self.shutdown, || store.claim_job(&claim, (row, &self.seen), self.worker, times)).await? {
             return Ok(Custody::Held(Box::new(Held { handle, claim, unstarted, _watch: watch })));
         } else if unstarted.is_some() {
@@ -99,6 +107,9 @@ impl Custodian<'_> {
         is_own: bool,
         is_wanted: bool,
     ) -> Result<Custody> {
+        if old.folder.withdraw() {
+            return Ok(Custody::Gone);
+        }
         let watch = old.folder.watch();
         // A free lock proves that no one watches. Otherwise, only a heartbeat can tell.
         let may_be_watched = match &watch {
@@ -108,7 +119,9 @@ impl Custodian<'_> {
         match watch {
             _ if may_be_watched && self.is_alive(&old.worker).await? => Ok(Custody::Elsewhere),
             Ok(watch) if is_wanted => {
-                tracing::info!(sweep = self.sweep, trial = self.trial, from = old.worker, "taking over a job");
+                if old.worker != self.worker {
+                    tracing::info!(sweep = self.sweep, trial = self.trial, from = old.worker, "taking over a job");
+                }
                 self.hold(old, row, times, [None, watch]).await
             }
             _ => Ok(Custody::Gone),
@@ -125,7 +138,7 @@ impl Custodian<'_> {
     ) -> Result<Custody> {
         let watch = folder.watch().ok().flatten();
         self.hold(
-            Handle { worker: String::new(), folder, key: key.into(), stages_left, part: part.into() },
+            Handle { stages_left, part: part.into(), ..Handle::new(self.worker, folder, key) },
             row,
             times,
             [Some(lock), watch],

@@ -17,6 +17,7 @@ mod queues;
 mod refusals;
 mod runner;
 mod stage;
+mod streak;
 mod tools;
 mod trials;
 

@@ -11,9 +11,13 @@ const LOOK: Duration = Duration::from_secs(5);
 /// Those that this machine can reach. A cancelled sweep keeps a job that has ended, whose result `resume` takes.
 pub async fn end_orphans(store: &Store) -> Result<()> {
     for (claim, is_deleted) in store.unwanted_jobs().await? {
-        let Some(Handle { folder, .. }) = Handle::read(&claim.handle).filter(|it| it.folder.is_jobs()) else {
+        let Some(Handle { folder, .. }) = Handle::read(&claim.handle) else { continue };
+        if folder.withdraw() {
+            store.release_job(&claim, None).await?;
+        }
+        if !folder.is_jobs() {
             continue;
-        };
+        }
         let (own, Ok(Some(_watch))) = (folder.clone(), folder.watch()) else { continue };
         if blocking(move || if is_under_way(&own) { end_unwatched(&own) } else { is_deleted }).await? {
             tracing::info!(sweep = claim.sweep, folder = folder.name(), "ended a job that no one wants");

@@ -3,7 +3,7 @@
 use crate::custody::{Custodian, Custody, Handle, Held};
 use crate::evaluation::Evaluation;
 use crate::inputs::{self, are_current};
-use crate::job::{Blame, Ending, Folder, Interruption, Watch, is_under_way};
+use crate::job::{Ending, Interruption, Watch, is_under_way};
 use crate::machine::lock_device;
 use crate::program::{Program, Purpose};
 use crate::stage::{self, Finished, Maker, Output};
@@ -11,7 +11,6 @@ use socsweep_engine::blocking;
 use socsweep_space::Failure;
 use socsweep_store::{Result, StageRow};
 use std::fs::File;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -70,10 +69,9 @@ impl Pipeline<'_, '_> {
             }
             let Some(ended) = self.see_through(&mut held, earlier, device).await? else { break };
             let (program, maker, key) = (self.program.clone(), self.maker(), held.handle.key.clone());
-            let is_starved = |it: &Finished| it.fault.as_ref().is_some_and(|fault| fault.blame == Blame::Memory);
             let failure = match ended {
                 // The kernel's victim need not be the build that took the memory, so it gets a second try.
-                Ok(finished) if is_starved(&finished) && program.launch.slurm.is_none() && !has_starved => {
+                Ok(finished) if finished.is_starved() && program.launch.slurm.is_none() && !has_starved => {
                     has_starved = true;
                     self.custodian.release(&held, None).await?;
                     continue;
@@ -164,7 +162,9 @@ impl Pipeline<'_, '_> {
         let (Self { program, custodian, .. }, halt) = (self, |halt| Ok(Next::End(Box::new(Err(halt)))));
         let before = earlier.as_ref().map(|it| it.finished.trail.times.clone()).unwrap_or_default();
         let (times, mut custody, mut device) = (program.times(before.clone(), at, None, false), Custody::Gone, None);
-        if let Some(other) = Handle::read(&row.job) {
+        // The trial's own job has been looked for already.
+        if let Some(other) = Handle::read(&row.job).filter(|it| row.job != custodian.seen || it.part != program.part())
+        {
             let is_wanted = !program.is_fresh()
                 && inputs::are_all_unchanged(&other.folder)
                 && are_current(&stage::earlier(&other.folder).0.inputs);
@@ -175,7 +175,12 @@ impl Pipeline<'_, '_> {
             let stages_left = program.stages.len() - 1 - at;
             let made = program.stages[at].needs_device.then(lock_device).transpose().and_then(|lock| match lock {
                 Some(None) => Ok(None),
-                lock => Ok(Some((self.new_folder(at, stages_left)?, lock.flatten()))),
+                lock => {
+                    let folder = program.new_folder(at, custodian.sweep, custodian.trial)?;
+                    let running =
+                        folder.occupy().map_err(|error| format!("cannot use {}: {error}", folder.0.display()))?;
+                    Ok(Some(((folder, running), lock.flatten())))
+                }
             });
             let folder;
             (folder, device) = match made {
@@ -203,22 +208,6 @@ impl Pipeline<'_, '_> {
         halt(Halt::Busy)
     }
 
-    /// The folders that others start from lie apart from those of the trials.
-    fn new_folder(&self, at: usize, stages_left: usize) -> Result<(Folder, File), String> {
-        let (Custodian { sweep, trial, .. }, place) = (&*self.custodian, self.program.launch.folder.as_deref());
-        let (parent, prefix) = match trial {
-            _ if stages_left > 0 || !self.program.part().is_empty() => {
-                (place.map(|it| Path::new(it).join("stages")), format!("{}-", self.program.stages[at].name))
-            }
-            Some(trial) => (place.map(Into::into), format!("{sweep}-{trial}-")),
-            None => (place.map(Into::into), format!("{sweep}-estimate-")),
-        };
-        Folder::create(parent.as_deref(), &prefix).map_err(|error| {
-            let place = place.unwrap_or("the temporary folder");
-            format!("cannot make a folder in {place}: {error}; name another with `folder` under [evaluator]")
-        })
-    }
-
     /// Starts the job if it is unstarted, and waits for it. `None` if it is left running for another worker.
     async fn see_through(
         &self,
@@ -238,11 +227,10 @@ impl Pipeline<'_, '_> {
                 let Some(trial) = trial else { return };
                 runtime.block_on(store.in_time(Duration::from_secs(5), store.note_waiting(sweep, trial, why))).ok();
             };
-            let why =
-                || if shutdown.is_cancelled() && has_heir { Interruption::Leaving } else { Interruption::Unwanted };
             let prepared = unstarted.map(|lock| program.prepare(at, &folder, earlier.as_ref()).map(|()| lock));
-            let limit = Duration::try_from_secs_f64(program.limit_s(at, &folder)).unwrap_or_default();
-            let watch = Watch { limit, interruption: &|| stop.is_cancelled().then(why), waiting: &waiting };
+            let limit = program.limit(at, &folder);
+            let watch =
+                Watch { limit, interruption: &|| Interruption::of(&stop, &shutdown, has_heir), waiting: &waiting };
             let sbatch =
                 program.launch.slurm.as_ref().map(|options| [&options[..], &program.stages[at].sbatch].concat());
             let ending = match prepared {

@@ -17,7 +17,9 @@ use socsweep_space::error::excerpt;
 use socsweep_space::verdict::Verdict;
 use socsweep_space::{Failure, Invalid, Record, Result};
 use socsweep_store::{Answer, fingerprint};
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// What a program's result is to its design.
 #[derive(Debug, Clone, PartialEq)]
@@ -112,11 +114,28 @@ impl Program {
     }
 
     /// The stage's own limit, within what the stages before it in `folder` have left of the sweep's.
-    pub(crate) fn limit_s(&self, at: usize, folder: &Folder) -> f64 {
+    pub(crate) fn limit(&self, at: usize, folder: &Folder) -> Duration {
         let (own, whole) = (self.stages[at].timeout_s, self.plan.recipe.spec.program().and_then(|it| it.timeout_s));
         let spent: f64 = stage::earlier(folder).0.times.iter().filter_map(|time| time.seconds).sum();
         let left = whole.map(|whole| (whole - spent).max(0.0));
-        own.into_iter().chain(left).reduce(f64::min).unwrap_or(DEFAULT_TIMEOUT_S)
+        let seconds = own.into_iter().chain(left).reduce(f64::min).unwrap_or(DEFAULT_TIMEOUT_S);
+        Duration::try_from_secs_f64(seconds).unwrap_or_default()
+    }
+
+    /// For the job of stage `at`. The folders that others start from lie apart from those of the trials.
+    pub fn new_folder(&self, at: usize, sweep: i64, trial: Option<i64>) -> Result<Folder, String> {
+        let place = self.launch.folder.as_deref();
+        let (parent, prefix) = match trial {
+            _ if at + 1 < self.stages.len() || !self.part().is_empty() => {
+                (place.map(|it| Path::new(it).join("stages")), format!("{}-", self.stages[at].name))
+            }
+            Some(trial) => (place.map(Into::into), format!("{sweep}-{trial}-")),
+            None => (place.map(Into::into), format!("{sweep}-estimate-")),
+        };
+        Folder::create(parent.as_deref(), &prefix).map_err(|error| {
+            let place = place.unwrap_or("the temporary folder");
+            format!("cannot make a folder in {place}: {error}; name another with `folder` under [evaluator]")
+        })
     }
 
     /// `earlier`, and then the stage `at`.
@@ -158,7 +177,7 @@ impl Program {
             Ending::Exited(0) => None,
             Ending::Exited(status) => Some(blame(&subject, status, &last, &self.launch, runs_tools)?),
             Ending::TimedOut => {
-                let limit_s = (1e3 * self.limit_s(at, &folder)).round() / 1e3;
+                let limit_s = (1e3 * self.limit(at, &folder).as_secs_f64()).round() / 1e3;
                 Some(Fault::of_limit(
                     Verdict::TimedOut,
                     format!("timed out: {subject} passed its time limit of {limit_s} s"),

@@ -25,6 +25,12 @@ pub struct Finished {
     pub trail: Trail,
 }
 
+impl Finished {
+    pub fn is_starved(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.blame == Blame::Memory)
+    }
+}
+
 /// A sweep with its epoch, and a trial unless it is an estimate.
 pub type Maker = ((i64, i64), Option<i64>);
 

@@ -31,6 +31,27 @@ fn halt_of(ended: Result<Option<Halt>, Broken>) -> Result<Option<Halt>> {
     })
 }
 
+/// A batch's designs by their numbers as trials, and its result once they have ended. This blocks.
+pub(crate) fn designs_of(
+    plan: &Plan,
+    &Assignment { batch, first_trial, .. }: &Assignment,
+) -> (Vec<(i64, Record)>, BatchResult) {
+    let (designs, constraints_met) = plan.designs(batch);
+    let points = if plan.strategy() == Strategy::Grid && !plan.is_stepwise() { batch.end - batch.start } else { 0 };
+    let designs = (first_trial..).zip(designs.iter().map(|design| record_of(plan.schema.parameters(), design)));
+    (designs.collect(), BatchResult { points, constraints_met, ..BatchResult::default() })
+}
+
+/// A trial that is ready to be stored.
+pub(crate) struct Ended<'a> {
+    pub trial: i64,
+    pub design: &'a Record,
+    pub evaluation: Evaluation,
+    pub claim: Option<&'a JobClaim>,
+    /// As for an [`Ending`].
+    pub span: Option<[i64; 2]>,
+}
+
 pub struct Trials<'a> {
     pub store: &'a Store,
     pub plan: Arc<Plan>,
@@ -49,27 +70,20 @@ pub struct Trials<'a> {
 
 impl Trials<'_> {
     pub async fn run(&self, assignment: &Assignment) -> Result<Result<BatchResult, Halt>> {
-        let (batch, first, knobs) = (assignment.batch, assignment.first_trial, self.plan.schema.parameters());
+        let (batch, first) = (assignment.batch, assignment.first_trial);
         if !batch.gives_rows() {
             let done = if assignment.is_superseded { Ok(()) } else { self.run_rowless(batch, assignment.epoch).await };
             return Ok(halt_of(done.map(|()| None))?.map_or(Ok(BatchResult::default()), Err));
         }
-        let mut result = BatchResult::default();
-        let designs: Vec<(i64, Record)> = if assignment.is_superseded {
+        let (designs, result) = if assignment.is_superseded {
             let begun =
                 self.retry(|| self.store.trials_from(self.sweep, first, batch.quota as i64, false)).await?.into_iter();
             let own = begun.filter(|trial| trial.number < first + batch.quota as i64 && trial.origin == "search");
-            own.filter(|trial| trial.state == TrialState::Pending).map(|trial| (trial.number, trial.design)).collect()
+            let pending = own.filter(|trial| trial.state == TrialState::Pending);
+            (pending.map(|trial| (trial.number, trial.design)).collect(), BatchResult::default())
         } else {
-            let plan = self.plan.clone();
-            let (designs, met) = blocking(move || plan.designs(batch)).await?;
-            result.constraints_met = met;
-            result.points = if self.plan.strategy() == Strategy::Grid && !self.plan.is_stepwise() {
-                batch.end - batch.start
-            } else {
-                0
-            };
-            (first..).zip(designs.iter().map(|design| record_of(knobs, design))).collect()
+            let (plan, own) = (self.plan.clone(), assignment.clone());
+            blocking(move || designs_of(&plan, &own)).await?
         };
         for (number, design) in designs {
             if self.is_too_late(number).await? {
@@ -103,7 +117,7 @@ impl Trials<'_> {
     }
 
     /// A result may have taken hours, so no failure of the database is a reason to give up.
-    async fn retry<T, Done: Future<Output = Result<T>>>(&self, operation: impl Fn() -> Done) -> Result<T> {
+    pub(crate) async fn retry<T, Done: Future<Output = Result<T>>>(&self, operation: impl Fn() -> Done) -> Result<T> {
         self.store.retry(self.shutdown, operation).await
     }
 
@@ -200,12 +214,22 @@ impl Trials<'_> {
         evaluation: Evaluation,
         claim: Option<&JobClaim>,
     ) -> Result<Option<Halt>> {
-        let Evaluation { finding, ref log, ref reports, ref stages, ref answer, ref inputs, is_from_cache, missing } =
-            evaluation;
-        let finding = &self.plan.judge(design, finding);
-        let (new_metrics, answer) = (&self.plan.new_metrics(&finding.values), answer.as_ref());
-        let ending = Ending { finding, new_metrics, log, reports, stages, claim, answer, inputs, is_from_cache };
-        self.retry(|| self.store.end_trial(self.sweep, number, &ending)).await?;
+        self.record_all(vec![Ended { trial: number, design, evaluation, claim, span: None }]).await
+    }
+
+    pub(crate) async fn record_all(&self, mut all: Vec<Ended<'_>>) -> Result<Option<Halt>> {
+        let missing = all.iter_mut().rev().find_map(|it| it.evaluation.missing.take());
+        let judged = Vec::from_iter(all.iter().map(|it| {
+            let finding = self.plan.judge(it.design, it.evaluation.finding.clone());
+            (self.plan.new_metrics(&finding.values), finding)
+        }));
+        let endings = Vec::from_iter(all.iter().zip(&judged).map(|(ended, (new_metrics, finding))| {
+            let &Ended { trial, claim, span, ref evaluation, .. } = ended;
+            let Evaluation { log, reports, stages, answer, inputs, is_from_cache, .. } = evaluation;
+            let (answer, is_from_cache) = (answer.as_ref(), *is_from_cache);
+            Ending { trial, span, finding, new_metrics, log, reports, stages, claim, answer, inputs, is_from_cache }
+        }));
+        self.retry(|| self.store.end_trials(self.sweep, &endings)).await?;
         if self.is_retried {
             self.retry(|| self.store.note_progress(self.sweep, self.batch)).await?;
         }

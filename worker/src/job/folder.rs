@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub(crate) const SCRIPT: &str = "job.sh";
-/// Locked from the folder's making until its script has ended or gone to Slurm.
+/// Locked from the folder's first use until its script has ended or gone to Slurm.
 const RUNNING: &str = "running.lock";
 /// Locked by the worker that waits for the job.
 const WATCHED: &str = "watched.lock";
@@ -81,8 +81,8 @@ fn step_line(number: usize, step: &Step) -> Result<String> {
 }
 
 impl Folder {
-    /// A fresh folder that only its owner can enter if `parent` is `None`, with the lock that says it is in use.
-    pub fn create(parent: Option<&Path>, prefix: &str) -> Result<(Self, File)> {
+    /// A fresh, empty folder, which only its owner can enter if `parent` is `None`.
+    pub fn create(parent: Option<&Path>, prefix: &str) -> Result<Self> {
         let mut builder = tempfile::Builder::new();
         let made = match parent {
             Some(parent) => std::fs::create_dir_all(parent).and_then(|()| builder.prefix(prefix).tempdir_in(parent)),
@@ -91,9 +91,17 @@ impl Folder {
                 .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
                 .tempdir(),
         };
-        let folder = Self(std::path::absolute(made?.keep())?);
-        let lock = folder.lock(RUNNING)?.ok_or(std::io::ErrorKind::WouldBlock)?;
-        Ok((folder, lock))
+        Ok(Self(std::path::absolute(made?.keep())?))
+    }
+
+    /// The lock that says that it is in use.
+    pub fn occupy(&self) -> Result<File> {
+        Ok(self.lock(RUNNING)?.ok_or(std::io::ErrorKind::WouldBlock)?)
+    }
+
+    /// Removes it if it is still empty. Its job then cannot start.
+    pub fn withdraw(&self) -> bool {
+        std::fs::remove_dir(&self.0).is_ok()
     }
 
     /// `None` if another holds it. Where the file system has no locks, no one ever does.
@@ -230,6 +238,13 @@ impl Folder {
     /// Whether it is really a job's folder, since its path comes from the database.
     pub(crate) fn is_jobs(&self) -> bool {
         self.file(RUNNING).exists()
+    }
+
+    /// Whoever has taken its job over may be reading it.
+    pub fn remove_unless_watched(&self) {
+        if let Ok(Some(_watch)) = self.watch() {
+            self.remove();
+        }
     }
 
     pub fn remove(&self) {

@@ -6,10 +6,12 @@ use super::{Interruption, Watch, without_secrets};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use socsweep_space::Failure;
 use std::fs::File;
+use std::io::Read;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::LazyLock;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 /// Set for the script and inherited by its children, so that those which leave its process group can be found.
@@ -28,22 +30,29 @@ pub fn run(folder: &Folder, lock: File, device: Option<File>, watch: &Watch) -> 
     let mut shell = without_secrets(if has_bash { "/bin/bash" } else { "/bin/sh" });
     // Its command line does not name socsweep, so `pkill -f socsweep` spares it. It holds the locks as its streams.
     shell.args(has_bash.then_some("--posix")).arg(SCRIPT).current_dir(&folder.0).env(MARKER_VARIABLE, folder.name());
-    let spawned = shell
-        .stdin(lock)
-        .stdout(device.map_or(Stdio::null(), Stdio::from))
-        .stderr(Stdio::null())
-        .process_group(0)
-        .spawn();
+    // Only the script has the other end, so this one tells of its exit with no thread to wait for it.
+    let spawned = UnixStream::pair().and_then(|(exit, other_end)| {
+        exit.set_read_timeout(Some(POLL))?;
+        shell.stdin(OwnedFd::from(other_end)).stdout(device.map_or(Stdio::null(), Stdio::from)).stderr(lock);
+        Ok((shell.process_group(0).spawn()?, exit))
+    });
     drop(shell);
-    let mut child = match spawned {
-        Ok(child) => child,
+    let (mut child, exit) = match spawned {
+        Ok(spawned) => spawned,
         Err(error) => return Ending::Failed(Failure::Transient(format!("cannot start a job: {error}"))),
     };
-    let (group, (sender, exit)) = (Pid::from_child(&child), mpsc::channel());
-    std::thread::spawn(move || sender.send(child.wait()));
-    let cut_short = wait_while(folder, watch, || matches!(exit.recv_timeout(POLL), Err(RecvTimeoutError::Timeout)));
-    if cut_short != Some(Ending::Left) {
+    let cut_short = wait_while(folder, watch, || (&exit).read(&mut [0]).is_err());
+    let group = Pid::from_child(&child);
+    if cut_short.as_ref().is_some_and(|it| *it != Ending::Left) {
         kill_process_group(group, Signal::KILL).ok();
+    }
+    let mut tidy = move || {
+        child.wait().ok();
+        kill_process_group(group, Signal::KILL).ok();
+    };
+    match cut_short {
+        Some(_) => drop(std::thread::spawn(tidy)),
+        None => tidy(),
     }
     cut_short.unwrap_or_else(|| ending(folder))
 }

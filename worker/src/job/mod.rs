@@ -11,6 +11,7 @@ pub use folder::{Folder, Step, Task};
 use std::fs::File;
 use std::process::Command;
 use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 
 /// What gives access to our database or server. A program could print it into a log that every reader sees.
 const SECRET_VARIABLES: [&str; 11] = [
@@ -42,6 +43,13 @@ pub enum Interruption {
     Unwanted,
     /// The worker is leaving, and another will take the job over.
     Leaving,
+}
+
+impl Interruption {
+    /// `stop` is the batch's and `shutdown` the worker's, which `has_heir` if another will come.
+    pub fn of(stop: &CancellationToken, shutdown: &CancellationToken, has_heir: bool) -> Option<Self> {
+        stop.is_cancelled().then(|| if shutdown.is_cancelled() && has_heir { Self::Leaving } else { Self::Unwanted })
+    }
 }
 
 pub struct Watch<'a> {
