@@ -18,6 +18,8 @@ async fn a_trial_that_ends_during_an_export_never_shows_without_its_metrics() {
     let early = download().await;
     store.take_up_trial(id, 0, 1, &record! {"x": 1}, "w").await.unwrap();
     let ending = Ending {
+        trial: 1,
+        span: None,
         finding: &Finding { values: record! {"y": 7}, ..Finding::new(Verdict::Ok, "") },
         new_metrics: &["y".into()],
         log: "",
@@ -28,7 +30,7 @@ async fn a_trial_that_ends_during_an_export_never_shows_without_its_metrics() {
         inputs: &Default::default(),
         is_from_cache: false,
     };
-    store.end_trial(id, 1, &ending).await.unwrap();
+    store.end_trials(id, &[ending]).await.unwrap();
     for (download, rows) in [(early, 0), (download().await, 1)] {
         let write = move || {
             let mut bytes = Vec::new();
