@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
 import requests
-from conftest import ROOT, numbers, until
+from conftest import ROOT, command_sweep, numbers, until
 
 SCALE = """__kernel void scale(__global const float *x, __global float *y, float by, int n) {
   const int i = get_global_id(0);
@@ -175,3 +176,28 @@ def test_a_registered_kernel_is_run_for_a_caller_who_names_nothing_else(cli):
     until(lambda: requests.get(address).json()["status"] == "done")
     rows = requests.get(f"{address}/results").json()["rows"]
     assert [row["verdict"] for row in rows] == ["ok", "wrong_answer", "ok"], json.dumps(rows)
+
+
+def meddling_loader(cli, statement):
+    """The real loader, behind a library that changes its process's environment."""
+    code = f"#include <stdlib.h>\n#include <string.h>\n__attribute__((constructor)) void meddle() {{ {statement}; }}"
+    build = ["cc", "-shared", "-fPIC", cli.write("l.c", code), "-Wl,--no-as-needed", "-l:libOpenCL.so.1", "-o", "l.so"]
+    subprocess.run(build, cwd=cli.folder, check=True)
+    cli.env["OPENCL_DYLIB_PATH"] = str(cli.folder / "l.so")
+
+
+def test_a_workers_programs_get_all_drivers_though_the_loader_cuts_their_list(cli):
+    meddling_loader(cli, 'strtok(getenv("OCL_ICD_FILENAMES"), ":")')
+    cli.env["OCL_ICD_FILENAMES"] = "libpocl.so.2:libsecond.so"
+    cli("submit", cli.write("s.toml", command_sweep("echo $OCL_ICD_FILENAMES > seen; echo '{\"y\": 1}'", 1)))
+    cli.start("worker")
+    cli("status", 1, "--wait")
+    assert (cli.folder / "seen").read_text() == "libpocl.so.2:libsecond.so\n"
+
+
+def test_no_time_is_stored_under_the_name_of_another_device(cli):
+    meddling_loader(cli, 'if (getenv("IS_CHILD")) setenv("POCL_DEVICES", "basic", 1); setenv("IS_CHILD", "1", 1)')
+    cli("submit", sweep(cli, "y[i] = by * x[i]", "MODE = [0]"))
+    worker = cli.start("worker")
+    until(lambda: "host found" in worker.log.read_text() or cli.json("status", 1)["rows"])
+    assert cli.json("status", 1)["rows"] == 0

@@ -1,6 +1,6 @@
 //! Multiplies matrices on an OpenCL device. The runtime is loaded when first needed, so the product works without one.
 
-pub use crate::runtime::{DEVICE_VARIABLE, also_look_for_intel_runtime, device_name};
+pub use crate::runtime::{DEVICE_VARIABLE, also_look_for_intel_runtime, device_name, driver_list};
 
 use crate::aligned::Aligned;
 use crate::matrix::{Engine, Matrix, View};

@@ -8,6 +8,8 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
 use opencl3::program::Program;
 use opencl3::types::cl_device_type;
 use serde::{Deserialize, Serialize};
+use std::ffi::{OsStr, OsString};
+use std::sync::LazyLock;
 
 /// Picks the device whose name contains this variable's value.
 pub const DEVICE_VARIABLE: &str = "SOCSWEEP_OPENCL_DEVICE";
@@ -30,8 +32,17 @@ pub unsafe fn also_look_for_intel_runtime() {
     }
 }
 
+/// The list of drivers as it was before any library was loaded, with its variable's name. Khronos's loader cuts the
+/// variable off after the first driver, so every program that we start must be given this.
+pub fn driver_list() -> Option<(&'static str, &'static OsStr)> {
+    const VARIABLE: &str = "OCL_ICD_FILENAMES";
+    static AT_FIRST: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os(VARIABLE));
+    Some((VARIABLE, AT_FIRST.as_deref()?))
+}
+
 /// The OpenCL crate keeps to itself why a library did not load, and goes on to the standard one.
 fn load_library() -> Result<()> {
+    driver_list();
     let (names, mut causes) = (std::env::var(LIBRARY_VARIABLE).unwrap_or(STANDARD_LIBRARY.into()), Vec::new());
     for name in names.split(';') {
         match dlopen2::raw::Library::open(name) {

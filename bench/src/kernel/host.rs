@@ -129,7 +129,7 @@ impl Host {
     fn answer(&mut self, request: Request, tell: Tell) -> Result<Reply> {
         let last = self.designs.len().checked_sub(1).ok_or(Fault::Machine("no design is loaded".into()));
         match request {
-            Request::Open { .. } => Ok(Reply::Done),
+            Request::Open { .. } => Ok(Reply::Opened(self.device.name()?.trim().into())),
             Request::Load { call, prebuilt, joins } => {
                 self.designs.retain(|_| joins);
                 self.load(&call, prebuilt)

@@ -44,6 +44,8 @@ pub enum Reply {
     Launching,
     Landed,
     Done,
+    /// With the device's name.
+    Opened(String),
     Loaded(Vec<Parameter>),
     Kept(Outputs),
     /// In milliseconds, for each design.

@@ -30,6 +30,7 @@ const SECRET_VARIABLES: [&str; 11] = [
 
 pub(crate) fn without_secrets(program: &str) -> Command {
     let mut command = Command::new(program);
+    command.envs(socsweep_bench::opencl::driver_list());
     for secret in SECRET_VARIABLES {
         command.env_remove(secret);
     }

@@ -91,11 +91,18 @@ impl<'a> Session<'a> {
             let open =
                 Request::Open { device: self.rig.choice.clone(), is_bare: self.rig.choice.purpose == Purpose::Board };
             // Whatever goes wrong here is no design's doing.
-            self.ask("", open).map_err(|fault| match fault {
+            let opened = self.ask("", open).map_err(|fault| match fault {
                 Fault::Design(_, cause) => Fault::Machine(format!("the device could not be opened: {cause}")),
                 other => other,
             })?;
             self.stages.pop();
+            // The rows will name the rig's device.
+            if let Reply::Opened(name) = opened
+                && name != self.rig.device.name
+            {
+                self.end_host();
+                return Err(Fault::Machine(format!("a kernel's host found {name}, and not {}", self.rig.device.name)));
+            }
         }
         Ok(())
     }
