@@ -88,3 +88,15 @@ def test_sweeps_of_the_same_designs_share_their_commands(either):
     either.start("worker", "-j", 4)
     assert [squares(either, sweep) for sweep in sweeps] == [40, 40]
     assert set(starts(either)) == set(ALL) and len(starts(either)) <= len(ALL) + 1
+
+
+def test_a_small_sweep_does_not_wait_for_all_streaks_of_a_large_one(either):
+    large = either("submit", either.write("l.toml", command_sweep(f"sleep 0.05; {ANSWER}", 1000)))
+    either.start("worker", "-j", 1)
+    until(lambda: either.json("status", large)["rows"] > 1)
+    small = either("submit", either.write("s.toml", command_sweep(ANSWER, 1)))
+    before = either.json("status", large)["rows"]
+    # A turn of 3 s and a last streak hold at most 100 of them.
+    assert squares(either, small) == 1
+    ended = either.json("trials", small)[0]["finished_at"]
+    assert sum((it["finished_at"] or ended) < ended for it in either.json("trials", large)) < before + 150

@@ -12,7 +12,7 @@ use socsweep_plan::spec::EvaluatorKind;
 use socsweep_space::text::counted;
 use socsweep_space::{Invalid, Schema};
 use socsweep_store::Status;
-use socsweep_worker::work;
+use socsweep_worker::{end_orphans, work};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -129,6 +129,7 @@ impl Run {
             }
             None => {
                 store.end_sweep(id, Status::Cancelled, None).await?;
+                end_orphans(store).await?;
                 return Err(Failure::Other(format!("interrupted; the same command resumes sweep {id}")));
             }
         };

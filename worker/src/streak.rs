@@ -131,7 +131,7 @@ impl Trials<'_> {
         streak
             .done
             .extend(batches.into_iter().filter_map(|(it, (designs, sum))| is_done(&designs).then_some((it, sum))));
-        let spent = all.into_iter().filter(move |it| stored.contains(&it.trial) && !it.program.launch.keep);
+        let spent = all.into_iter().filter(move |it| stored.contains(&it.trial));
         blocking(move || spent.for_each(|it| it.folder.remove_unless_watched())).await?;
         Ok(streak)
     }
