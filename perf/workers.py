@@ -15,6 +15,8 @@ REPEATS, SLOTS, TRIVIAL_POINTS = 3, os.cpu_count() or 1, 500
 WORKERS, SLEEP_S, SLEEPING_POINTS = 32, 0.1, 1000
 TRIVIAL = ["sh", "-c", "echo '{\"y\": 1}'"]
 SLEEPING = ["sh", "-c", f"{TRIVIAL[2]}; exec sleep {SLEEP_S}"]
+# The least that lets a command outlive whoever started it: a shell that keeps its output and its status.
+KEPT = ["sh", "-c", '(exec "$@") > "$0/$$.out" 2> "$0/$$.err"; echo $? > "$0/$$.status"']
 
 
 def busy_seconds() -> float:
@@ -50,6 +52,9 @@ def sweep(command: list[str], points: int, *how: object) -> None:
 
 def trivial() -> None:
     peer, _ = cost(lambda: xargs(TRIVIAL, TRIVIAL_POINTS, SLOTS))
+    with tempfile.TemporaryDirectory() as folder:
+        floor, _ = cost(lambda: xargs([*KEPT, folder, *TRIVIAL], TRIVIAL_POINTS, SLOTS))
+    print(f"  floor: {floor / peer:.1f} times xargs")
     wall, processor = cost(lambda: sweep(TRIVIAL, TRIVIAL_POINTS, "run", "-j", SLOTS))
     each = 1e3 * processor / TRIVIAL_POINTS
     print(f"  trivial: {wall:.2f} s, {wall / peer:.1f} times xargs, {each:.1f} ms of processor time a trial")
